@@ -1,0 +1,1 @@
+"""Learners, and the plans that they make."""

@@ -1,0 +1,6 @@
+"""Planning a day of air traffic."""
+
+from rubi_agents.atfmp.plan import Plan
+from rubi_agents.atfmp.solver import METHODS, solve
+
+__all__ = ["METHODS", "Plan", "solve"]

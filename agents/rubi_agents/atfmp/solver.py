@@ -1,0 +1,70 @@
+"""Run a learner on a scenario, keep its best plan, and bound the optimum meanwhile."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from threading import Event
+
+import numpy as np
+
+from rubi_agents.atfmp.log_linear import log_linear
+from rubi_agents.atfmp.plan import Checkpoint, Plan
+from rubi_envs.atfmp import Airspace, Scenario, lower_bound
+from rubi_envs.compiled import Array
+from rubi_envs.errors import InputError, whole_number
+from rubi_envs.progress import Progress, silent
+
+Learner = Callable[[Airspace, int | None, int], Iterator[tuple[float, Array]]]
+"""Given an airspace, a limit on choices and a seed, it yields the fraction done and its choices after each step."""
+
+METHODS: dict[str, Learner] = {"log-linear": log_linear}
+CHECKPOINTS = 100
+
+
+def solve(
+    scenario: Scenario,
+    method: str = "log-linear",
+    *,
+    seed: int = 0,
+    max_delay: int | None = None,
+    progress: Progress = silent,
+) -> Plan:
+    """Plan ground delays that overload no sector. `max_delay` limits the learners' choices, not the scheduler."""
+    if method not in METHODS:
+        raise InputError(f"there is no method {method!r}; the methods are {', '.join(METHODS)}")
+    seed = whole_number("seed", seed, 0)
+    if max_delay is not None:
+        max_delay = whole_number("max_delay", max_delay, 0)
+    airspace = Airspace(scenario)
+    greedy = airspace.greedy()
+    abandoned = Event()
+
+    def report_bound(done: float) -> None:
+        if abandoned.is_set():
+            raise CancelledError
+        progress("Bounding", done)
+
+    with ThreadPoolExecutor(1) as pool:
+        bounding = pool.submit(lower_bound, scenario, report_bound)
+        try:
+            steps = METHODS[method](airspace, max_delay, seed) if greedy.any() else iter(())
+            choices, curve = best_choices(airspace, steps, progress)
+            bound = bounding.result()
+        finally:
+            abandoned.set()
+    return Plan(scenario, method, choices, airspace.schedule(choices), greedy, bound, curve)
+
+
+def best_choices(
+    airspace: Airspace, steps: Iterator[tuple[float, Array]], progress: Progress = silent
+) -> tuple[Array, list[Checkpoint]]:
+    """The choices that the scheduler made most of, greedy's among them, and the learning curve."""
+    best = np.zeros(airspace.flights, np.int64)
+    least = int(airspace.schedule(best).sum())
+    curve = [Checkpoint(0, 0, least)]
+    for step, (done, choices) in enumerate(steps, 1):
+        progress("Learning", done)
+        if done * CHECKPOINTS >= len(curve):
+            curve.append(Checkpoint(step, int(choices.sum()), int(airspace.schedule(choices).sum())))
+            if curve[-1].scheduled < least:
+                best, least = choices.copy(), curve[-1].scheduled
+    return best, curve

@@ -1,0 +1,1 @@
+"""Flight schedules, such as the US BTS on-time files, as scenarios."""

@@ -1,0 +1,1 @@
+"""The interfaces that trainers call, each a thin face on a batch."""

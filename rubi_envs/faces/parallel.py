@@ -1,0 +1,115 @@
+"""PettingZoo's parallel interface on a batch of one world."""
+
+from array import array
+from collections.abc import Mapping
+from operator import index
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
+
+from rubi_envs.batch import Batch, Infos, Task
+from rubi_envs.compiled import Array
+from rubi_envs.errors import InputError, some
+
+ByAgent = dict[str, Any]
+THE_WORLD = np.zeros(1, np.intp)
+
+
+class ParallelFace(ParallelEnv):
+    """Dicts by agent outside, arrays inside. Public attributes of `batch`, such as `scenario`, show through."""
+
+    def __init__(self, batch: Batch) -> None:
+        if batch.worlds != 1:
+            raise InputError(f"a ParallelEnv is one world, and this batch has {batch.worlds}")
+        self.batch = batch
+        self.possible_agents = list(batch.possible_agents)
+        self.agents: list[str] = []
+        self.observation_spaces = batch.observation_spaces
+        self.action_spaces = batch.action_spaces
+        self.metadata = batch.metadata
+        self._names = dict.fromkeys(batch.possible_agents)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "batch":
+            raise AttributeError(name)
+        return getattr(self.batch, name)
+
+    def observation_space(self, agent: str) -> spaces.Space:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[ByAgent, ByAgent]:
+        observations, infos = self.batch.begin(THE_WORLD, self.batch.seeds_from(seed), options)
+        self.agents = list(self._names)
+        return self._by_agent(observations[0]), self._infos_by_agent(infos)
+
+    def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
+        self.batch.require_running()
+        step = self.batch.advance(self.batch.checked(self._in_order(actions)))
+        if not self.batch.acting[0, 0]:
+            self.agents = []
+        return (
+            self._by_agent(step.observations[0]),
+            self._by_agent(step.rewards[0].tolist()),
+            # A task's agents all end together.
+            dict.fromkeys(self._names, step.terminated.item(0)),
+            dict.fromkeys(self._names, step.truncated.item(0)),
+            self._infos_by_agent(step.infos),
+        )
+
+    def state(self) -> Array:
+        return self.batch.state()[0]
+
+    def render(self) -> Array | str | None:
+        return self.batch.render()
+
+    def close(self) -> None:
+        self.batch.close()
+
+    def whole_action(self, agent: str, action: Any) -> int:
+        """Return one agent's `action` as an int, or refuse it."""
+        task = self.batch.unwrapped
+        assert isinstance(task, Task)
+        try:
+            if 0 <= index(action) < task.action_count:
+                return index(action)
+        except TypeError:
+            pass
+        raise task.invalid_action(action, task.possible_agents.index(agent))
+
+    def _in_order(self, actions: ByAgent) -> Array:
+        if type(actions) is not dict or len(actions) != len(self._names):
+            require_agents(actions, self._names)
+        try:
+            # Unlike numpy, `array` refuses 1.5 and "1" instead of converting them.
+            ordered = array("q", [actions[agent] for agent in self._names])
+        except (KeyError, TypeError, OverflowError):
+            require_agents(actions, self._names)
+            ordered = array("q", [self.whole_action(agent, actions[agent]) for agent in self._names])
+        return np.frombuffer(ordered, np.int64)[None]
+
+    def _by_agent(self, values: Any) -> ByAgent:
+        by_agent = self._names.copy()  # Already at full size, so filling it never rehashes.
+        by_agent.update(zip(self._names, values, strict=True))
+        return by_agent
+
+    def _infos_by_agent(self, infos: Infos) -> ByAgent:
+        rows: list[dict[str, Any]] = [{} for _ in self._names]
+        for key, values in infos.items():
+            for row, value in zip(rows, values[0].tolist() if values.ndim == 2 else values[0], strict=True):
+                row[key] = value
+        return self._by_agent(rows)
+
+
+def require_agents(actions: object, agents: Mapping[str, object]) -> None:
+    """Refuse `actions` unless it has exactly the keys of `agents`."""
+    if not isinstance(actions, Mapping):
+        raise InputError(f"actions must be a dict from agent to action, not {type(actions).__name__}")
+    if unknown := [repr(agent) for agent in actions if agent not in agents]:
+        raise InputError(f"there is an action for an unknown agent: {some(unknown)}")
+    if missing := [agent for agent in agents if agent not in actions]:
+        raise InputError(f"the action is missing for {some(missing)}")

@@ -1,0 +1,51 @@
+"""The IDs, and how each interface makes them."""
+
+from functools import partial
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+import pettingzoo
+
+from rubi_envs.batch import Batch
+from rubi_envs.errors import InputError
+from rubi_envs.faces.aec import AECFace
+from rubi_envs.faces.parallel import ParallelFace
+
+
+class Entry(NamedTuple):
+    """A task's class, named in text so that it is imported only when made, and the ID's arguments to it."""
+
+    task: str
+    arguments: dict[str, Any]
+    summary: str
+
+
+AIR_TRAFFIC = "rubi_envs.atfmp.task:AirTraffic"
+
+TASKS = {
+    "rubi/ATFMP-v0": Entry(AIR_TRAFFIC, {"default_flights": 35_000}, "35,000 aircraft choose ground delays"),
+    "rubi/ATFMPMedium-v0": Entry(AIR_TRAFFIC, {"default_flights": 1_000}, "1,000 aircraft in one busy region"),
+    "rubi/ATFMPSmall-v0": Entry(AIR_TRAFFIC, {"default_flights": 50}, "50 aircraft in one busy hour"),
+}
+
+
+def make_batch(id: str, worlds: int = 1, **arguments: Any) -> Batch:
+    """Make `worlds` worlds of the task `id`, which step together as arrays of worlds × agents."""
+    if id not in TASKS:
+        raise InputError(f"there is no task {id!r}; the IDs are {', '.join(TASKS)}")
+    entry = TASKS[id]
+    return resolve_name(entry.task)(worlds=worlds, **{**entry.arguments, **arguments})
+
+
+def make_parallel(id: str, **arguments: Any) -> ParallelFace:
+    return ParallelFace(make_batch(id, 1, **arguments))
+
+
+def make_aec(id: str, **arguments: Any) -> AECFace:
+    return AECFace(make_parallel(id, **arguments))
+
+
+def register_all() -> None:
+    for id in TASKS:
+        pettingzoo.register("parallel", id, partial(make_parallel, id))
+        pettingzoo.register("aec", id, partial(make_aec, id))

@@ -1,0 +1,1 @@
+"""The `rubi` command: arguments, progress and tables."""

@@ -1,0 +1,114 @@
+"""`rubi solve` and `rubi scenario`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from rubi_agents import atfmp
+from rubi_agents.atfmp.plan import FILES as PLAN_FILES
+from rubi_agents.atfmp.plan import cut
+from typer import Argument, Option
+
+from rubi_cli.display import print_table, progress_bars
+from rubi_envs import InputError
+from rubi_envs.atfmp import Scenario, generate, load_scenario, save_scenario
+from rubi_envs.files.output import check_destination
+
+Date = Annotated[str | None, Option(metavar="YYYY-MM-DD", help="The day to fly, if the schedule has several.")]
+Sectors = Annotated[Path | None, Option(help="GeoJSON polygons. By default, sectors are built from the traffic.")]
+Capacity = Annotated[
+    str | None,
+    Option(
+        "--capacity",
+        "--capacities",
+        metavar="FRACTION|FILE",
+        help="A fraction of each sector's peak demand (0.8 by default), or a table of sector,capacity.",
+    ),
+]
+Airports = Annotated[Path | None, Option(help="Further airports: a table of code,latitude,longitude,timezone.")]
+Seed = Annotated[int, Option(help="The same seed gives the same result.")]
+
+
+def solve(
+    path: Annotated[
+        Path | None, Argument(help="A flight schedule or scenario folder. By default, a generated day.")
+    ] = None,
+    method: Annotated[str, Option(help=f"One of: {', '.join(atfmp.METHODS)}.")] = "log-linear",
+    seed: Seed = 0,
+    max_delay: Annotated[int | None, Option(help="The longest delay that learners may choose, in minutes.")] = None,
+    out: Annotated[Path | None, Option(help="A folder for schedule.csv and plan.png.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object instead of the table.")] = False,
+    date: Date = None,
+    sectors: Sectors = None,
+    capacity: Capacity = None,
+    airports: Airports = None,
+) -> None:
+    """Plan a day's ground delays, and show how near the optimum the plan is."""
+    if out:
+        check_destination(out, PLAN_FILES, [path, sectors, Path(capacity or ""), airports])
+    day = _load(path, date, sectors, capacity, airports)
+    with progress_bars() as progress:
+        plan = atfmp.solve(day, method, seed=seed, max_delay=max_delay, progress=progress)
+    if out:
+        plan.save(out)
+    if as_json:
+        figures = {name: getattr(plan, name) for name in ("greedy_delay", "delay", "bound", "cut", "gap", "method")}
+        print(json.dumps({"flights": len(day.flights), **figures, "seed": seed, "notes": day.notes}))
+        print(*day.notes, sep="\n", end="\n" if day.notes else "", file=sys.stderr)
+        return
+    _describe(day)
+    rows = [
+        [
+            name,
+            f"{delays.sum():,}",
+            f"{cut(delays.sum(), plan.greedy_delay):.1%}",
+            f"{(delays > 0).sum():,}",
+            f"{delays.max():,}",
+        ]
+        for name, delays in (("greedy", plan.greedy_delays), (plan.method, plan.delays))
+    ]
+    rows.append(["lower bound", f"{plan.bound:,}", f"{cut(plan.bound, plan.greedy_delay):.1%}", "", ""])
+    print_table(["", "Delay (min)", "Cut", "Flights delayed", "Longest (min)"], rows)
+    print(f"No sector is overloaded. A better plan saves at most {plan.delay - plan.bound:,} minutes ({plan.gap:.1%}).")
+    if out:
+        print(f"Wrote {' and '.join(str(out / name) for name in PLAN_FILES)}")
+
+
+def scenario(
+    file: Annotated[Path, Argument(help="A flight schedule: CSV, gzip, zip or Parquet.")],
+    out: Annotated[Path, Option(help="The scenario folder to write.")],
+    date: Date = None,
+    sectors: Sectors = None,
+    capacity: Capacity = None,
+    airports: Airports = None,
+) -> None:
+    """Turn a flight schedule into a scenario folder."""
+    from rubi_envs.atfmp.folder import FILES
+
+    check_destination(out, FILES, [file, sectors, Path(capacity or ""), airports])
+    day = _load(file, date, sectors, capacity, airports)
+    save_scenario(day, out)
+    _describe(day)
+    print(f"Wrote {out}")
+
+
+def _load(
+    path: Path | None, date: str | None, sectors: Path | None, capacity: str | None, airports: Path | None
+) -> Scenario:
+    if path is None:
+        if any(option is not None for option in (date, sectors, capacity, airports)):
+            raise InputError("--date, --sectors, --capacity and --airports need a flight schedule")
+        return generate()
+    return load_scenario(path, date=date, sectors=sectors, capacity=_fraction_or_path(capacity), airports=airports)
+
+
+def _fraction_or_path(text: str | None) -> float | str | None:
+    try:
+        return None if text is None else float(text)
+    except ValueError:
+        return text
+
+
+def _describe(day: Scenario) -> None:
+    print(f"{len(day.flights):,} flights, {len(day.sectors):,} sectors", *day.notes, sep="\n")

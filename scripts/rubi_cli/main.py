@@ -1,0 +1,31 @@
+"""The `rubi` command."""
+
+import sys
+
+import typer
+
+from rubi_cli import air_traffic
+from rubi_envs import TASKS, InputError
+
+app = typer.Typer(
+    help="Multi-agent credit assignment: air traffic, grid tasks, difference rewards and RUBI.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(air_traffic.solve)
+app.command()(air_traffic.scenario)
+
+
+@app.command("list")
+def list_tasks() -> None:
+    """List the environment IDs."""
+    for id, entry in TASKS.items():
+        print(f"{id:<22}{entry.summary}")
+
+
+def main() -> None:
+    try:
+        app(prog_name="rubi")
+    except InputError as error:
+        sys.exit("rubi: " + " ".join(str(error).splitlines()))

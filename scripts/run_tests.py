@@ -1,0 +1,12 @@
+"""Install the project into .venv-test, and run the tests. Arguments go to pytest."""
+
+import sys
+import tempfile
+
+from environments import ROOT, prepare, run
+
+if __name__ == "__main__":
+    python = prepare(".venv-test", "--editable", ".[test]") / "python"
+    # Numba's cache knows neither whether bounds were checked nor whether a function in another file has changed.
+    with tempfile.TemporaryDirectory() as cache:
+        run(python, "-m", "pytest", *sys.argv[1:], folder=ROOT, NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=cache)

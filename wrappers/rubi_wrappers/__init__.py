@@ -1,0 +1,1 @@
+"""Reward shaping and partitioning for any multi-agent environment."""
