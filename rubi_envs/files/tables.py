@@ -1,8 +1,6 @@
 """Reading a table: CSV with any separator, gzip, Parquet, or a zip that holds one of them."""
 
-import glob
 import re
-import shutil
 import tempfile
 import zipfile
 import zlib
@@ -18,11 +16,10 @@ from numpy.typing import DTypeLike
 from rubi_envs.compiled import Array
 from rubi_envs.errors import InputError, some
 from rubi_envs.files.output import from_text
+from rubi_envs.files.unpacking import unpack
 
-MAX_BYTES = 4 * 2**30
 MAX_ROWS = 50_000_000
 ROWS_ABOVE_HEADER = 50
-TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".parquet")
 READ_CSV = """read_csv($path, header = false, all_varchar = true, null_padding = true, parallel = false,
     comment = '', quote = '"', escape = '"', hive_partitioning = false)"""
 READ_PARQUET = "read_parquet($path, hive_partitioning = false)"
@@ -99,13 +96,12 @@ def read_table(path: Path, fields: Mapping[str, Sequence[str]]) -> Table:
     """Read those of `fields` that the file has. Each lists its headings, best first, in any case and punctuation."""
     if not path.is_file():
         raise InputError(f"{path}: there is no such file")
-    _check_size(path, path.stat().st_size)
     try:
         with tempfile.TemporaryDirectory() as scratch:
-            source = _unzip(path, Path(scratch)) if path.suffix.lower() == ".zip" else path.resolve()
+            source = unpack(path, Path(scratch))
             with _connect(source, scratch) as database:
                 return _read(database, path, source, fields)
-    except (duckdb.Error, zipfile.BadZipFile, zlib.error, OSError, UnicodeError) as error:
+    except (duckdb.Error, zipfile.BadZipFile, zlib.error, OSError, EOFError, UnicodeError) as error:
         # After its diagnosis, DuckDB suggests options that only its own users can set.
         cause = " ".join(re.split("Possible|The search space", str(error))[0].split())
         raise InputError(
@@ -119,37 +115,12 @@ def _not_empty(text: str) -> bool:
     return True
 
 
-def _check_size(path: Path, size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"{path}: {size / 2**30:.1f} GiB is over the limit of {MAX_BYTES // 2**30} GiB for a table")
-
-
-def _unzip(path: Path, folder: Path) -> Path:
-    with zipfile.ZipFile(path) as archive:
-        tables = [
-            member
-            for member in archive.infolist()
-            if member.filename.lower().endswith(TABLE_SUFFIXES) and not Path(member.filename).name.startswith(".")
-        ]
-        if len(tables) != 1:
-            raise InputError(
-                f"{path}: a zip must hold exactly one table; it holds {some(archive.namelist()) or 'nothing'}"
-            )
-        if tables[0].flag_bits & 1:
-            raise InputError(f"{path}: the zip is protected by a password; unpack it first")
-        _check_size(path, tables[0].file_size)
-        target = folder / f"table{Path(tables[0].filename).suffix.lower()}"
-        with archive.open(tables[0]) as packed, target.open("wb") as unpacked:
-            shutil.copyfileobj(packed, unpacked)
-    return target
-
-
 def _connect(source: Path, scratch: str) -> duckdb.DuckDBPyConnection:
     """A database that can open `source` and nothing else."""
     database = duckdb.connect(
         config={"autoinstall_known_extensions": False, "autoload_known_extensions": False, "temp_directory": scratch}
     )
-    database.execute("SET allowed_paths = ?", [[str(source), glob.escape(str(source))]])
+    database.execute("SET allowed_paths = ?", [[str(source)]])
     database.execute("SET enable_external_access = false; SET enable_progress_bar = false; SET TimeZone = 'UTC'")
     return database
 
@@ -159,9 +130,9 @@ def _plain(heading: str | None) -> str:
 
 
 def _read(database: duckdb.DuckDBPyConnection, path: Path, source: Path, fields: Mapping[str, Sequence[str]]) -> Table:
-    parquet = source.suffix.lower() in (".parquet", ".pq")
+    parquet = source.suffix == ".parquet"
     reader = READ_PARQUET if parquet else READ_CSV
-    file = {"path": glob.escape(str(source))}
+    file = {"path": str(source)}
     top = database.execute(f"SELECT COLUMNS(*)::VARCHAR FROM {reader} LIMIT {ROWS_ABOVE_HEADER}", file).fetchall()
     if parquet:
         header_row, header = 0, [name for name, *_ in database.description]

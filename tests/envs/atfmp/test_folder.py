@@ -20,6 +20,7 @@ def folder(path, crossings=CROSSINGS, sectors=SECTORS):
     [
         str,
         str.upper,
+        lambda text: text.replace("\n", "\r\n", 2),
         lambda text: text.replace(",", ";").replace(";5", ";5,0"),
         lambda text: text.replace(",", "\t"),
         lambda text: text.replace(",", " , ").replace("\n", "\r\n"),
