@@ -30,6 +30,7 @@ class ParallelFace(ParallelEnv):
         self.action_spaces = batch.action_spaces
         self.metadata = batch.metadata
         self._names = dict.fromkeys(batch.possible_agents)
+        self._flags = [dict.fromkeys(self._names, flag) for flag in (False, True)]
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "batch":
@@ -56,8 +57,8 @@ class ParallelFace(ParallelEnv):
             self._by_agent(step.observations[0]),
             self._by_agent(step.rewards[0].tolist()),
             # A task's agents all end together.
-            dict.fromkeys(self._names, step.terminated.item(0)),
-            dict.fromkeys(self._names, step.truncated.item(0)),
+            self._flags[step.terminated.item(0)].copy(),
+            self._flags[step.truncated.item(0)].copy(),
             self._infos_by_agent(step.infos),
         )
 
@@ -98,11 +99,15 @@ class ParallelFace(ParallelEnv):
         return by_agent
 
     def _infos_by_agent(self, infos: Infos) -> ByAgent:
-        rows: list[dict[str, Any]] = [{} for _ in self._names]
+        rows: list[dict[str, Any]] = []
         for key, values in infos.items():
-            for row, value in zip(rows, values[0].tolist() if values.ndim == 2 else values[0], strict=True):
+            column = values[0].tolist() if values.ndim == 2 else values[0]
+            if not rows:
+                rows = [{key: value} for value in column]
+                continue
+            for row, value in zip(rows, column, strict=True):
                 row[key] = value
-        return self._by_agent(rows)
+        return self._by_agent(rows or [{} for _ in self._names])
 
 
 def require_agents(actions: object, agents: Mapping[str, object]) -> None:
