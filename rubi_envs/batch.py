@@ -1,15 +1,16 @@
 """The array core: many worlds of one task, stepped together."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from rubi_envs.compiled import Array
-from rubi_envs.errors import InputError, whole_number
+from rubi_envs.errors import InputError, NotRunning, whole_number
 
 Infos = dict[str, Array]
 
@@ -37,6 +38,9 @@ class Batch(ABC):
     state_space: spaces.Space
     metadata: dict[str, Any]
     render_mode: str | None
+    reward_shape: tuple[int, ...] = ()
+    default_action: Any = None
+    """What an agent does when it takes no part, if the environment itself knows."""
     acting: Array
     """Worlds × agents: who must act in the next step. No one, before the first reset or in a finished world."""
 
@@ -71,9 +75,7 @@ class Batch(ABC):
 
     def require_running(self) -> None:
         if len(self.finished()):
-            raise RuntimeError(
-                "step() needs a running episode, before reset or after the end there is none: call reset()"
-            )
+            raise NotRunning
 
     def observation_space(self, agent: str) -> spaces.Space:
         return self.observation_spaces[agent]
@@ -88,6 +90,10 @@ class Batch(ABC):
     @abstractmethod
     def begin(self, worlds: Array, seeds: Sequence[int] | None, options: dict[str, Any] | None) -> tuple[Array, Infos]:
         """Start a new episode in the numbered `worlds`, and return their observations and infos alone."""
+
+    @abstractmethod
+    def fresh(self, worlds: int) -> "Batch":
+        """Another batch of the same environment, without wrappers and not yet reset."""
 
     @abstractmethod
     def checked(self, actions: ArrayLike) -> Array:
@@ -112,6 +118,8 @@ class Batch(ABC):
 class Task(Batch):
     """A batch whose rules are ours: like agents with numbered actions, who all stay until the episode ends."""
 
+    default_action = 0
+
     def __init__(
         self,
         *,
@@ -128,13 +136,22 @@ class Task(Batch):
             raise InputError(f"render_mode must be None or one of {', '.join(modes)}, not {render_mode!r}")
         self.metadata = {"name": name, "render_modes": modes, "render_fps": 4, "is_parallelizable": True}
         self.render_mode = render_mode
-        self.worlds = worlds
         self.possible_agents = agents
         self.action_count = actions
         self.observation_spaces = dict.fromkeys(agents, observation_space)
         self.action_spaces = dict.fromkeys(agents, spaces.Discrete(actions))
         self.state_space = state_space
-        self.acting = np.zeros((worlds, len(agents)), bool)
+        self.allocate(worlds)
+
+    def allocate(self, worlds: int) -> None:
+        """Make the arrays that hold the worlds' state. All else about a task is shared with its fresh copies."""
+        self.worlds = worlds
+        self.acting = np.zeros((worlds, len(self.possible_agents)), bool)
+
+    def fresh(self, worlds: int) -> Self:
+        other = copy.copy(self)
+        other.allocate(worlds)
+        return other
 
     def finished(self) -> Array:
         return np.flatnonzero(~self.acting[:, 0])

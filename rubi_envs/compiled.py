@@ -20,8 +20,12 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Compile a small function into the kernels that call it, so that passing it arrays costs nothing."""
-    return cast(Function, numba.njit(forceinline=True, error_model="numpy")(function))
+    """Compile a function into the kernels that call it. It may not allocate, nor return an array.
+
+    In return it counts no references to its arrays, which would take longer than most of these functions' work.
+    """
+    options: dict[str, Any] = {"forceinline": True, "_nrt": False, "error_model": "numpy"}
+    return cast(Function, numba.njit(**options)(function))
 
 
 @inlined

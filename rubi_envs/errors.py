@@ -9,6 +9,13 @@ class InputError(ValueError):
     """A file, argument or action that cannot be used. The message is one line and names the cause."""
 
 
+class NotRunning(RuntimeError):
+    """A step was asked for outside an episode."""
+
+    def __str__(self) -> str:
+        return "step() was called before reset() or after the end of the episode: call reset() first"
+
+
 def whole_number(name: str, value: object, least: int, most: int | None = None) -> int:
     """Return `value` as an int, or refuse it."""
     if isinstance(value, Integral) and not isinstance(value, bool):

@@ -3,4 +3,4 @@
 from environments import prepare, run
 
 if __name__ == "__main__":
-    run(prepare(".venv", "--editable", ".") / "rubi", "solve", "--out", "results")
+    run(prepare(".venv", ["--editable", "."]) / "rubi", "solve", "--out", "results")

@@ -29,31 +29,35 @@ def generate(flights: int = FULL_DAY, seed: int = 0) -> Scenario:
 
 @lru_cache(maxsize=4)
 def _generate(flights: int, seed: int) -> Scenario:
-    legs, banks = _draw_legs(flights, np.random.PCG64(seed))
+    # From 20,000 flights on, a day has all hubs and all banks. Below, each shrinks with the square root.
+    scale = min(np.sqrt(flights / 20_000), 1)
+    hubs, banks = max(int(scale * len(HUBS)), FEWEST_HUBS), max(int(scale * BANKS), 1)
+    legs = _draw_legs(flights, hubs, banks, np.random.PCG64(seed))
     # About fifteen aircraft in a sector at a time, whatever the length of the day.
     count = int(legs.minutes.sum()) // (15 * banks * BANK_INTERVAL)
     sectors = EqualLoadSectors(legs, min(max(count, FEWEST_SECTORS), MOST_SECTORS))
     crossings = fly(legs, sectors)
     names = [f"F{number:05}" for number in range(flights)]
-    scenario = Scenario.of(names, sectors.names, capacity_from_demand(crossings, len(sectors.names)), crossings)
+    # Delays spread further in a larger network, so it takes less of a squeeze to congest it.
+    capacity = capacity_from_demand(crossings, len(sectors.names), int(75 + 13 * scale) / 100)
+    scenario = Scenario.of(names, sectors.names, capacity, crossings)
     return replace(scenario, outlines=dict(zip(sectors.names, sectors.outlines, strict=True)))
 
 
-def _draw_legs(flights: int, bits: np.random.PCG64) -> tuple[Legs, int]:
+def _draw_legs(flights: int, hubs: int, banks: int, bits: np.random.PCG64) -> Legs:
     def below(bound: int) -> Array:
         return (bits.random_raw(flights) % np.uint64(bound)).astype(np.int64)
 
     codes, latitude, longitude, utc_offset, size = map(np.array, zip(*HUBS, strict=True))
     places = unit_vectors(latitude, longitude)
     distance = kilometres(places[:, None], places[None])
-    # From 20,000 flights on, a day has all hubs and all banks. Below, each shrinks with the square root.
-    scale = min(np.sqrt(flights / 20_000), 1)
-    hubs, banks = max(int(scale * len(HUBS)), FEWEST_HUBS), max(int(scale * BANKS), 1)
     region = np.argsort(distance[codes.tolist().index(REGION_CENTRE)], kind="stable")[:hubs]
     size = np.where(np.isin(np.arange(len(HUBS)), region), size, 0)
     # A gravity model: large airports and short routes draw the most flights.
     attraction = np.cumsum(np.outer(size, size) * (distance >= SHORTEST_KM) * 100_000 // (distance + 500))
     origin, destination = np.divmod(np.searchsorted(attraction, below(attraction[-1]), side="right"), len(HUBS))
-    bank = FIRST_BANK + below(banks) * BANK_INTERVAL + origin * 37 % BANK_SPREAD
+    # One flight in four joins the morning or the evening rush.
+    number = np.where(below(4) == 0, (1 + 6 * below(2)) * banks // BANKS, below(banks))
+    bank = FIRST_BANK + number * BANK_INTERVAL + origin * 37 % BANK_SPREAD
     departure = bank + below(BANK_SPREAD) + below(BANK_SPREAD) - 60 * utc_offset[origin]
-    return Legs(places[origin], places[destination], departure, usual_minutes(distance[origin, destination])), banks
+    return Legs(places[origin], places[destination], departure, usual_minutes(distance[origin, destination]))

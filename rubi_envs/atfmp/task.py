@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from scipy import sparse
 
 from rubi_envs.atfmp import viewer
 from rubi_envs.atfmp.airspace import Airspace
 from rubi_envs.atfmp.congestion import observe, overload_shares
+from rubi_envs.atfmp.counterfactuals import Counterfactuals
 from rubi_envs.atfmp.generator import FULL_DAY, generate
 from rubi_envs.atfmp.scenario import Scenario
 from rubi_envs.atfmp.sources import load_scenario
@@ -78,10 +80,14 @@ class AirTraffic(Task):
             state_space=spaces.Box(0, np.array([choice] * count + [rounds], np.float32)),
             render_mode=render_mode,
         )
-        self.choices = np.zeros((worlds, count), np.int64)
-        self.delays = np.zeros((worlds, count), np.int64)
-        self.rounds_left = np.full(worlds, self.max_cycles)
         self._first_observation = self._observe(self.choices[:1], self.rounds_left[:1])
+
+    def allocate(self, worlds: int) -> None:
+        super().allocate(worlds)
+        self.choices = np.zeros(self.acting.shape, np.int64)
+        self.delays = np.zeros(self.acting.shape, np.int64)
+        self.rounds_left = np.full(worlds, self.max_cycles)
+        self._counterfactuals = Counterfactuals(self.airspace, None if self.scheduler else self.congestion_weight)
 
     def begin(self, worlds: Array, seeds: Sequence[int] | None, options: dict[str, Any] | None) -> tuple[Array, Infos]:
         self.choices[worlds] = self.delays[worlds] = 0
@@ -104,6 +110,14 @@ class AirTraffic(Task):
             delays = self.airspace.schedule(choices)
             return delays, (-delays).astype(np.float64)
         return choices.copy(), -choices - self.congestion_weight * overload_shares(self.airspace.traffic, choices)
+
+    def difference_rewards(self, world: int, teams: Array, groups: Array) -> Array:
+        """The hook for DifferenceRewards: the last round against each flight's choosing 0."""
+        return self._counterfactuals.difference_rewards(self.choices[world], self.delays[world], teams, groups)
+
+    def reward_changes(self, world: int) -> sparse.csr_array:
+        """The hook for RUBI: the last round against each flight's absence."""
+        return self._counterfactuals.reward_changes(self.choices[world], self.delays[world])
 
     def state(self) -> Array:
         return np.column_stack([self.choices, self.rounds_left]).astype(np.float32)

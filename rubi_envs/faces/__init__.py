@@ -1,1 +1,26 @@
 """The interfaces that trainers call, each a thin face on a batch."""
+
+from pettingzoo import ParallelEnv
+
+from rubi_envs.batch import Batch
+from rubi_envs.errors import InputError
+from rubi_envs.faces.foreign import ForeignFace
+from rubi_envs.faces.parallel import Face, ParallelFace
+from rubi_envs.lifted import Lifted
+
+
+def as_batch(env: Batch | ParallelEnv, stack: bool = True) -> Batch:
+    """The batch behind one of our faces, or else `env` lifted into one. Either way it is the same world, not a copy."""
+    if isinstance(env, Batch):
+        return env
+    if isinstance(env, Face):
+        return env.batch
+    if isinstance(env, ParallelEnv):
+        return Lifted([env], stack=stack)
+    advice = "; make it with 'parallel', or use pettingzoo.utils.aec_to_parallel" if hasattr(env, "agent_iter") else ""
+    raise InputError(f"expected a PettingZoo ParallelEnv or a batch, not {type(env).__name__}{advice}")
+
+
+def as_parallel(batch: Batch) -> Face:
+    """A batch of one world as a ParallelEnv."""
+    return ForeignFace(batch) if isinstance(batch.unwrapped, Lifted) else ParallelFace(batch)

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from rubi_envs.compiled import Array
-from rubi_envs.errors import InputError
+from rubi_envs.errors import InputError, NotRunning
 from rubi_envs.faces.parallel import ParallelFace
 
 
@@ -45,9 +45,7 @@ class AECFace(AECEnv):
 
     def step(self, action: Any) -> None:
         if not self.agents:
-            raise RuntimeError(
-                "step() needs a running episode, before reset or after the end there is none: call reset()"
-            )
+            raise NotRunning
         if self.env.agents:
             self._choose(action)
         else:

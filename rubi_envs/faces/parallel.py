@@ -17,7 +17,7 @@ ByAgent = dict[str, Any]
 THE_WORLD = np.zeros(1, np.intp)
 
 
-class ParallelFace(ParallelEnv):
+class Face(ParallelEnv):
     """Dicts by agent outside, arrays inside. Public attributes of `batch`, such as `scenario`, show through."""
 
     def __init__(self, batch: Batch) -> None:
@@ -25,12 +25,9 @@ class ParallelFace(ParallelEnv):
             raise InputError(f"a ParallelEnv is one world, and this batch has {batch.worlds}")
         self.batch = batch
         self.possible_agents = list(batch.possible_agents)
-        self.agents: list[str] = []
         self.observation_spaces = batch.observation_spaces
         self.action_spaces = batch.action_spaces
         self.metadata = batch.metadata
-        self._names = dict.fromkeys(batch.possible_agents)
-        self._flags = [dict.fromkeys(self._names, flag) for flag in (False, True)]
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "batch":
@@ -43,16 +40,39 @@ class ParallelFace(ParallelEnv):
     def action_space(self, agent: str) -> spaces.Space:
         return self.action_spaces[agent]
 
+    def render(self) -> Array | str | None:
+        return self.batch.render()
+
+    def close(self) -> None:
+        self.batch.close()
+
+    @staticmethod
+    def values(array: Array) -> Any:
+        """The world's entries, one for each agent: Python numbers where they are scalars."""
+        return array[0].tolist() if array.ndim == 2 else array[0]
+
+
+class ParallelFace(Face):
+    """The face of one of our tasks, bare or wrapped."""
+
+    def __init__(self, batch: Batch) -> None:
+        super().__init__(batch)
+        self._agents = list(batch.possible_agents)
+        self._names = dict.fromkeys(batch.possible_agents)
+        self._flags = [dict.fromkeys(self._names, flag) for flag in (False, True)]
+
+    @property
+    def agents(self) -> list[str]:
+        return self._agents if self.batch.acting.item(0) else []
+
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[ByAgent, ByAgent]:
         observations, infos = self.batch.begin(THE_WORLD, self.batch.seeds_from(seed), options)
-        self.agents = list(self._names)
+        self._agents = list(self._names)
         return self._by_agent(observations[0]), self._infos_by_agent(infos)
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
         self.batch.require_running()
         step = self.batch.advance(self.batch.checked(self._in_order(actions)))
-        if not self.batch.acting[0, 0]:
-            self.agents = []
         return (
             self._by_agent(step.observations[0]),
             self._by_agent(step.rewards[0].tolist()),
@@ -64,12 +84,6 @@ class ParallelFace(ParallelEnv):
 
     def state(self) -> Array:
         return self.batch.state()[0]
-
-    def render(self) -> Array | str | None:
-        return self.batch.render()
-
-    def close(self) -> None:
-        self.batch.close()
 
     def whole_action(self, agent: str, action: Any) -> int:
         """Return one agent's `action` as an int, or refuse it."""
@@ -101,7 +115,7 @@ class ParallelFace(ParallelEnv):
     def _infos_by_agent(self, infos: Infos) -> ByAgent:
         rows: list[dict[str, Any]] = []
         for key, values in infos.items():
-            column = values[0].tolist() if values.ndim == 2 else values[0]
+            column = self.values(values)
             if not rows:
                 rows = [{key: value} for value in column]
                 continue

@@ -11,6 +11,7 @@ from rubi_agents.atfmp.plan import cut
 from typer import Argument, Option
 
 from rubi_cli.display import print_table, progress_bars
+from rubi_cli.options import Day, Seed
 from rubi_envs import InputError
 from rubi_envs.atfmp import Scenario, generate, load_scenario, save_scenario
 from rubi_envs.files.output import check_destination
@@ -27,13 +28,10 @@ Capacity = Annotated[
     ),
 ]
 Airports = Annotated[Path | None, Option(help="Further airports: a table of code,latitude,longitude,timezone.")]
-Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 
 
 def solve(
-    path: Annotated[
-        Path | None, Argument(help="A flight schedule or scenario folder. By default, a generated day.")
-    ] = None,
+    path: Day = None,
     method: Annotated[str, Option(help=f"One of: {', '.join(atfmp.METHODS)}.")] = "log-linear",
     seed: Seed = 0,
     max_delay: Annotated[int | None, Option(help="The longest delay that learners may choose, in minutes.")] = None,
@@ -47,7 +45,7 @@ def solve(
     """Plan a day's ground delays, and show how near the optimum the plan is."""
     if out:
         check_destination(out, PLAN_FILES, [path, sectors, Path(capacity or ""), airports])
-    day = _load(path, date, sectors, capacity, airports)
+    day = load_day(path, date, sectors, capacity, airports)
     with progress_bars() as progress:
         plan = atfmp.solve(day, method, seed=seed, max_delay=max_delay, progress=progress)
     if out:
@@ -87,13 +85,13 @@ def scenario(
     from rubi_envs.atfmp.folder import FILES
 
     check_destination(out, FILES, [file, sectors, Path(capacity or ""), airports])
-    day = _load(file, date, sectors, capacity, airports)
+    day = load_day(file, date, sectors, capacity, airports)
     save_scenario(day, out)
     _describe(day)
     print(f"Wrote {out}")
 
 
-def _load(
+def load_day(
     path: Path | None, date: str | None, sectors: Path | None, capacity: str | None, airports: Path | None
 ) -> Scenario:
     if path is None:

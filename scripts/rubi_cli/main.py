@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from rubi_cli import air_traffic
+from rubi_cli import air_traffic, own_environments, reproduce
 from rubi_envs import TASKS, InputError
 
 app = typer.Typer(
@@ -15,6 +15,9 @@ app = typer.Typer(
 )
 app.command()(air_traffic.solve)
 app.command()(air_traffic.scenario)
+app.command()(own_environments.check)
+app.command()(own_environments.partition)
+app.add_typer(reproduce.app, name="reproduce")
 
 
 @app.command("list")

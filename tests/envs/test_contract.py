@@ -13,16 +13,19 @@ import pytest
 from gymnasium.utils.env_checker import data_equivalence
 from pettingzoo import test as pettingzoo_tests
 from pettingzoo.test import state_test
+from rubi_wrappers import RUBI, DifferenceRewards, TeamReward
 
 import rubi_envs
 from rubi_envs import TASKS, InputError
 
 SMALL_IDS = [id for id in TASKS if id not in ("rubi/ATFMP-v0", "rubi/ATFMPMedium-v0")]
+STACKS = [(DifferenceRewards,), (TeamReward,), (RUBI,), (TeamReward, RUBI, DifferenceRewards)]
 CASES = [(id, {}, ()) for id in TASKS] + [("rubi/ATFMPSmall-v0", {"scheduler": False}, ())]
+CASES += [(id, {}, stack) for id in SMALL_IDS for stack in STACKS]
 GOLDEN = {
-    "rubi/ATFMP-v0": "314836368d4adcd7",
-    "rubi/ATFMPMedium-v0": "e69a26a58cd25983",
-    "rubi/ATFMPSmall-v0": "09025c487e03f9c6",
+    "rubi/ATFMP-v0": "3e6c81dfee78275b",
+    "rubi/ATFMPMedium-v0": "c19df9479ae0e785",
+    "rubi/ATFMPSmall-v0": "61637a6fb3c17604",
 }
 
 

@@ -1,1 +1,8 @@
 """Reward shaping and partitioning for any multi-agent environment."""
+
+from rubi_wrappers.difference_rewards import DifferenceRewards
+from rubi_wrappers.partitioning.partition import Partition
+from rubi_wrappers.rubi import RUBI
+from rubi_wrappers.team_reward import TeamReward
+
+__all__ = ["RUBI", "DifferenceRewards", "Partition", "TeamReward"]

@@ -15,6 +15,7 @@ from rubi_envs.atfmp.bound import affordable
 from rubi_envs.atfmp.prices import MINUTE, price_slopes, repriced, route_price
 from rubi_envs.atfmp.traffic import Traffic, count_below, fly_all, full_slopes, occupy
 from rubi_envs.compiled import Array, inlined, kernel, padded
+from rubi_envs.progress import Progress, silent
 
 NEGLIGIBLE = 8
 """A delay that costs this many temperatures more than another is not drawn."""
@@ -34,7 +35,9 @@ SWEEPS = 1000
 SETTLING_SWEEPS = 5
 
 
-def log_linear(airspace: Airspace, max_delay: int | None, seed: int) -> Iterator[tuple[float, Array]]:
+def log_linear(
+    airspace: Airspace, max_delay: int | None, seed: int, progress: Progress = silent
+) -> Iterator[tuple[float, Array]]:
     """After each sweep, yield the fraction done and their choices, which the next sweep overwrites."""
     greedy = airspace.greedy()
     if max_delay is None:

@@ -8,15 +8,16 @@ import numpy as np
 
 from rubi_agents.atfmp.log_linear import log_linear
 from rubi_agents.atfmp.plan import Checkpoint, Plan
+from rubi_agents.atfmp.rubi_method import rubi_method
 from rubi_envs.atfmp import Airspace, Scenario, lower_bound
 from rubi_envs.compiled import Array
 from rubi_envs.errors import InputError, whole_number
 from rubi_envs.progress import Progress, silent
 
-Learner = Callable[[Airspace, int | None, int], Iterator[tuple[float, Array]]]
+Learner = Callable[[Airspace, int | None, int, Progress], Iterator[tuple[float, Array]]]
 """Given an airspace, a limit on choices and a seed, it yields the fraction done and its choices after each step."""
 
-METHODS: dict[str, Learner] = {"log-linear": log_linear}
+METHODS: dict[str, Learner] = {"log-linear": log_linear, "rubi": rubi_method}
 CHECKPOINTS = 100
 
 
@@ -46,7 +47,7 @@ def solve(
     with ThreadPoolExecutor(1) as pool:
         bounding = pool.submit(lower_bound, scenario, report_bound)
         try:
-            steps = METHODS[method](airspace, max_delay, seed) if greedy.any() else iter(())
+            steps = METHODS[method](airspace, max_delay, seed, progress) if greedy.any() else iter(())
             choices, curve = best_choices(airspace, steps, progress)
             bound = bounding.result()
         finally:

@@ -1,0 +1,38 @@
+"""The paper's method: probe, partition, then ε-greedy learners on difference rewards under the scheduler."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rubi_wrappers import RUBI, DifferenceRewards
+
+from rubi_agents.epsilon_greedy import epsilon_greedy
+from rubi_envs.atfmp import Airspace, Scenario
+from rubi_envs.atfmp.task import AirTraffic
+from rubi_envs.compiled import Array
+from rubi_envs.progress import Progress, silent
+
+MAX_DELAY = 10
+GROUP_SIZE = 1600
+STEPS = 3000
+
+
+def probed(scenario: Scenario, max_delay: int, seed: int, progress: Progress = silent) -> Any:
+    """RUBI on the game without the scheduler, whose far cascades would blur who is really in whose way."""
+    return RUBI(AirTraffic(scenario=scenario, max_delay=max_delay, scheduler=False)).probe(seed=seed, progress=progress)
+
+
+def rubi_method(
+    airspace: Airspace, max_delay: int | None, seed: int, progress: Progress = silent, steps: int = STEPS
+) -> Iterator[tuple[float, Array]]:
+    """After each step of learning, yield the fraction done and each aircraft's best choice."""
+    max_delay = MAX_DELAY if max_delay is None else max_delay
+    if max_delay == 0:
+        return
+    partition = (
+        probed(airspace.scenario, max_delay, seed, progress).partition(max_size=GROUP_SIZE)
+        if airspace.flights > GROUP_SIZE
+        else None
+    )
+    env = DifferenceRewards(AirTraffic(scenario=airspace.scenario, max_delay=max_delay), partition=partition)
+    for step, choices in enumerate(epsilon_greedy(env, steps, seed), 1):
+        yield step / steps, choices

@@ -1,0 +1,50 @@
+"""`rubi reproduce`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from rubi_cli.air_traffic import Date, load_day
+from rubi_cli.display import print_table, progress_bars
+from rubi_cli.options import Day, Jobs, Seed
+from rubi_envs.files.output import check_destination
+
+app = typer.Typer(help="Repeat a paper's experiment.", no_args_is_help=True)
+Out = Annotated[Path, Option(help="A folder for the results and the figure.")]
+Quick = Annotated[bool, Option("--quick", help="A small version, which takes about a minute.")]
+
+
+@app.command()
+def atfmp(
+    path: Day = None,
+    steps: Annotated[int | None, Option(help="Steps of learning in each run: 2,000, or 100 with --quick.")] = None,
+    quick: Quick = False,
+    seed: Seed = 0,
+    jobs: Jobs = 1,
+    date: Date = None,
+    out: Out = Path("results"),
+) -> None:
+    """Curran, Agogino and Tumer (2014): cut and time against the number of groups."""
+    from rubi_agents.experiments.partitions import FILES, compare_partitions
+
+    check_destination(out, FILES, [path])
+    day = load_day(path, date, None, None, None)
+    with progress_bars() as progress:
+        found = compare_partitions(day, (100 if quick else 2000) if steps is None else steps, seed, jobs, progress)
+    found.save(out)
+    formats = {"max_size": ",", "groups": ",", "delay": ",", "cut": ".1%", "step_milliseconds": ".1f"}
+    rows = (
+        [
+            row.method,
+            *("" if getattr(row, name) is None else format(getattr(row, name), it) for name, it in formats.items()),
+        ]
+        for row in found.rows
+    )
+    print_table(["", "Largest group", "Groups", "Delay (min)", "Cut", "Step (ms)"], rows)
+    print(
+        "Reward-independent groups:",
+        ", ".join(f"{count:,} by {name}" for name, count in found.independent_groups.items()),
+    )
+    print(f"Wrote {' and '.join(str(out / name) for name in FILES)}")

@@ -1,0 +1,1 @@
+"""Probing for impact, and the partitions that follow from it."""

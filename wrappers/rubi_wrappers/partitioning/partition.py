@@ -1,0 +1,83 @@
+"""A division of the agents into groups."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from rubi_envs.compiled import Array
+from rubi_envs.errors import InputError
+from rubi_envs.files.documents import read_document
+from rubi_envs.files.output import staged
+from rubi_wrappers.teams import labels_from
+
+FORMAT = 1
+
+
+@dataclass(init=False, repr=False)
+class Partition:
+    """`groups` are lists of agents' names. If `independent`, no agent's actions touch another group's rewards."""
+
+    groups: list[list[str]]
+    independent: bool
+
+    def __init__(self, groups: Iterable[Iterable[str]], independent: bool = False) -> None:
+        given = list(groups) if isinstance(groups, Iterable) and not isinstance(groups, str) else [groups]
+        for group in given:
+            if isinstance(group, str) or not isinstance(group, Iterable) or not list(group):
+                raise InputError(f"a partition's groups are lists of at least one agent's name, and {group!r} is not")
+        self.groups, self.independent = [list(group) for group in given], independent
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    def __iter__(self) -> Iterator[list[str]]:
+        return iter(self.groups)
+
+    def __repr__(self) -> str:
+        kind = "independent groups" if self.independent else "groups"
+        return f"<Partition into {len(self):,} {kind} of at most {max(map(len, self.groups), default=0):,}>"
+
+    @staticmethod
+    def from_labels(agents: Sequence[str], labels: Array, independent: bool = False) -> "Partition":
+        """Agents with one label form a group. Groups are in the order of their first members."""
+        groups: dict[int, list[str]] = {}
+        for agent, label in zip(agents, labels.tolist(), strict=True):
+            groups.setdefault(label, []).append(agent)
+        return Partition(groups.values(), independent)
+
+    def labels(self, agents: Sequence[str]) -> Array:
+        """Each agent's group number. The partition must cover exactly these agents."""
+        return labels_from(agents, self.groups, "the partition")
+
+    @property
+    def group_map(self) -> dict[str, list[str]]:
+        """The groups as TorchRL's PettingZooWrapper takes them."""
+        return {f"group_{number}": list(group) for number, group in enumerate(self.groups)}
+
+    def shuffled(self, seed: int = 0) -> "Partition":
+        """The control: groups of the same sizes, filled at random."""
+        agents = [agent for group in self.groups for agent in group]
+        labels = np.repeat(np.arange(len(self)), [len(group) for group in self.groups])
+        return Partition.from_labels(agents, np.random.default_rng(seed).permutation(labels))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        file = Path(path)
+        with staged(file.parent) as scratch:
+            document = {"format": FORMAT, "independent": self.independent, "groups": self.groups}
+            (scratch / file.name).write_text(json.dumps(document))
+
+    @staticmethod
+    def load(path: str | PathLike[str]) -> "Partition":
+        document = read_document(Path(path), "partition", FORMAT)
+        groups, independent = document.get("groups"), document.get("independent")
+        named = isinstance(groups, list) and all(
+            isinstance(group, list) and group and all(isinstance(agent, str | int) for agent in group)
+            for group in groups
+        )
+        if not named or not isinstance(independent, bool):
+            raise InputError(f"{path}: a partition needs 'groups', as lists of names, and 'independent', true or false")
+        return Partition(document["groups"], independent)

@@ -1,0 +1,19 @@
+"""The baseline: everyone gets G."""
+
+from typing import Any
+
+from rubi_envs.batch import Step
+from rubi_envs.compiled import Array
+from rubi_wrappers.teams import Scopes, Teams, team_labels
+from rubi_wrappers.wrapper import UNSHAPED, Wrapper
+
+
+class TeamReward(Wrapper):
+    """Pays each agent the sum of its team's own rewards."""
+
+    def __init__(self, env: Any, *, teams: Teams = None) -> None:
+        super().__init__(env)
+        self._teams = Scopes(team_labels(self.possible_agents, teams))
+
+    def shaped(self, actions: Array, acted: Array, step: Step) -> Array:
+        return self._teams.totals(step.infos[UNSHAPED], 1).take(self._teams.labels, 1)
