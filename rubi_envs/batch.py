@@ -13,6 +13,7 @@ from rubi_envs.compiled import Array
 from rubi_envs.errors import InputError, NotRunning, whole_number
 
 Infos = dict[str, Array]
+RENDERING: dict[str, Any] = {"render_modes": ["human", "ansi", "rgb_array"], "render_fps": 4}
 
 
 class Step(NamedTuple):
@@ -131,10 +132,10 @@ class Task(Batch):
         state_space: spaces.Box,
         render_mode: str | None,
     ) -> None:
-        modes = ["human", "ansi", "rgb_array"]
+        modes = RENDERING["render_modes"]
         if render_mode is not None and render_mode not in modes:
             raise InputError(f"render_mode must be None or one of {', '.join(modes)}, not {render_mode!r}")
-        self.metadata = {"name": name, "render_modes": modes, "render_fps": 4, "is_parallelizable": True}
+        self.metadata = {"name": name, "is_parallelizable": True, **copy.deepcopy(RENDERING)}
         self.render_mode = render_mode
         self.possible_agents = agents
         self.action_count = actions
@@ -155,6 +156,10 @@ class Task(Batch):
 
     def finished(self) -> Array:
         return np.flatnonzero(~self.acting[:, 0])
+
+    def require_running(self) -> None:
+        if np.count_nonzero(self.acting) < self.acting.size:
+            raise NotRunning
 
     def checked(self, actions: ArrayLike) -> Array:
         try:

@@ -8,8 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Sized = tuple[bool, ...]
+"""A number as the length of a tuple, which is part of its type and so known to the compiler."""
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+LEAN: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 LANES = 32
 """Arrays that a `padded` loop walks need this many spare cells at their end."""
 
@@ -19,13 +22,17 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def lean_kernel(function: Function) -> Function:
+    """A kernel that, like an `inlined` function, neither allocates nor counts references."""
+    return cast(Function, numba.njit(cache=True, nogil=True, **LEAN)(function))
+
+
 def inlined(function: Function) -> Function:
     """Compile a function into the kernels that call it. It may not allocate, nor return an array.
 
     In return it counts no references to its arrays, which would take longer than most of these functions' work.
     """
-    options: dict[str, Any] = {"forceinline": True, "_nrt": False, "error_model": "numpy"}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(forceinline=True, **LEAN)(function))
 
 
 @inlined
@@ -42,3 +49,9 @@ def padded(count: int) -> int:
 def at(start: int, offset: int) -> np.uint64:
     """An index known not to be negative. Numba's test for negative indices would stop vectorisation."""
     return np.uint64(start) + np.uint64(offset)
+
+
+@inlined
+def is_size(length: int, sized: Sized) -> bool:
+    """Code behind this test is compiled for that one `length`, so its loops over two or three things are unrolled."""
+    return length == len(sized)

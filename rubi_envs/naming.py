@@ -4,15 +4,17 @@ import importlib
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
+import gymnasium
 import pettingzoo
 from pettingzoo import ParallelEnv
 from pettingzoo.env_registry.exceptions import NameNotFound, NamespaceNotFound, VersionNotFound
 
 from rubi_envs.errors import InputError
+from rubi_envs.tuple_env import FromGymnasium
 
 
 def load_function(name: str) -> Callable[..., Any]:
@@ -55,7 +57,13 @@ class NamedEnv:
                 env = load_function(self.name)(**self.arguments)
             else:
                 importlib.import_module(module or "rubi_envs")
-                env = pettingzoo.make("parallel", id, **self.arguments)
+                in_gymnasium = id in gymnasium.registry and id not in pettingzoo.parallel_registry
+                make: Any = (
+                    partial(gymnasium.make, disable_env_checker=True)
+                    if in_gymnasium
+                    else partial(pettingzoo.make, "parallel")
+                )
+                env = make(id, **self.arguments)
         except InputError:
             raise
         except (NamespaceNotFound, NameNotFound, VersionNotFound):
@@ -64,6 +72,8 @@ class NamedEnv:
             ) from None
         except Exception as error:
             raise InputError(f"{self.name} cannot be made: {type(error).__name__}: {error}") from error
+        if isinstance(env, gymnasium.Env):
+            return FromGymnasium(env)
         if not isinstance(env, ParallelEnv):
             raise InputError(f"{self.name} must give a PettingZoo ParallelEnv, and gave {type(env).__name__}")
         return env

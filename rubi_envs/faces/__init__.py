@@ -1,5 +1,6 @@
 """The interfaces that trainers call, each a thin face on a batch."""
 
+import gymnasium
 from pettingzoo import ParallelEnv
 
 from rubi_envs.batch import Batch
@@ -18,6 +19,7 @@ def as_batch(env: Batch | ParallelEnv, stack: bool = True) -> Batch:
     if isinstance(env, ParallelEnv):
         return Lifted([env], stack=stack)
     advice = "; make it with 'parallel', or use pettingzoo.utils.aec_to_parallel" if hasattr(env, "agent_iter") else ""
+    advice += "; put it in rubi_envs.FromGymnasium first" if isinstance(env, gymnasium.Env) else ""
     raise InputError(f"expected a PettingZoo ParallelEnv or a batch, not {type(env).__name__}{advice}")
 
 

@@ -2,7 +2,8 @@
 
 from array import array
 from collections.abc import Mapping
-from operator import index
+from functools import partial
+from operator import index, itemgetter
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from pettingzoo import ParallelEnv
 
 from rubi_envs.batch import Batch, Infos, Task
 from rubi_envs.compiled import Array
-from rubi_envs.errors import InputError, some
+from rubi_envs.errors import InputError, NotRunning, some
 
 ByAgent = dict[str, Any]
 THE_WORLD = np.zeros(1, np.intp)
@@ -57,6 +58,15 @@ class ParallelFace(Face):
 
     def __init__(self, batch: Batch) -> None:
         super().__init__(batch)
+        assert isinstance(batch.unwrapped, Task)
+        self._task, self._direct = batch.unwrapped, hasattr(type(batch), "advance_by_agent")
+        self._pack: Any = bytes if self._direct else partial(array, "q")
+        self._pick: Any = (
+            itemgetter(*batch.possible_agents)
+            if len(batch.possible_agents) > 1
+            else partial(_only, batch.possible_agents[0])
+        )
+        self._valid = frozenset(range(self._task.action_count))
         self._agents = list(batch.possible_agents)
         self._names = dict.fromkeys(batch.possible_agents)
         self._flags = [dict.fromkeys(self._names, flag) for flag in (False, True)]
@@ -71,8 +81,13 @@ class ParallelFace(Face):
         return self._by_agent(observations[0]), self._infos_by_agent(infos)
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
-        self.batch.require_running()
-        step = self.batch.advance(self.batch.checked(self._in_order(actions)))
+        batch = self.batch
+        if not batch.acting.item(0):
+            raise NotRunning
+        ordered = self._in_order(actions)
+        if self._direct:
+            return batch.advance_by_agent(ordered)  # type: ignore[attr-defined]
+        step = batch.advance(np.frombuffer(ordered, np.int64)[None])
         return (
             self._by_agent(step.observations[0]),
             self._by_agent(step.rewards[0].tolist()),
@@ -87,8 +102,7 @@ class ParallelFace(Face):
 
     def whole_action(self, agent: str, action: Any) -> int:
         """Return one agent's `action` as an int, or refuse it."""
-        task = self.batch.unwrapped
-        assert isinstance(task, Task)
+        task = self._task
         try:
             if 0 <= index(action) < task.action_count:
                 return index(action)
@@ -96,16 +110,18 @@ class ParallelFace(Face):
             pass
         raise task.invalid_action(action, task.possible_agents.index(agent))
 
-    def _in_order(self, actions: ByAgent) -> Array:
+    def _in_order(self, actions: ByAgent) -> Any:
+        """The checked actions, packed as bytes for a direct step and otherwise as an `array`."""
         if type(actions) is not dict or len(actions) != len(self._names):
             require_agents(actions, self._names)
         try:
-            # Unlike numpy, `array` refuses 1.5 and "1" instead of converting them.
-            ordered = array("q", [actions[agent] for agent in self._names])
-        except (KeyError, TypeError, OverflowError):
+            # Unlike numpy, both kinds of packing refuse 1.5 and "1" instead of converting them.
+            ordered = self._pack(self._pick(actions))
+            if self._valid.issuperset(ordered):
+                return ordered
+        except (KeyError, TypeError, ValueError, OverflowError):
             require_agents(actions, self._names)
-            ordered = array("q", [self.whole_action(agent, actions[agent]) for agent in self._names])
-        return np.frombuffer(ordered, np.int64)[None]
+        return self._pack([self.whole_action(agent, actions[agent]) for agent in self._names])
 
     def _by_agent(self, values: Any) -> ByAgent:
         by_agent = self._names.copy()  # Already at full size, so filling it never rehashes.
@@ -132,3 +148,7 @@ def require_agents(actions: object, agents: Mapping[str, object]) -> None:
         raise InputError(f"there is an action for an unknown agent: {some(unknown)}")
     if missing := [agent for agent in agents if agent not in actions]:
         raise InputError(f"the action is missing for {some(missing)}")
+
+
+def _only(agent: str, actions: ByAgent) -> list[Any]:
+    return [actions[agent]]

@@ -1,10 +1,11 @@
-"""Reading JSON files."""
+"""JSON files."""
 
 import json
 from pathlib import Path
 from typing import Any
 
 from rubi_envs.errors import InputError
+from rubi_envs.files.output import staged
 
 
 def read_json(path: Path) -> Any:
@@ -26,3 +27,9 @@ def read_document(path: Path, kind: str, version: int) -> dict[str, Any]:
             f"{path}: has format {document['format']!r}, and this release reads {version}: upgrade rubi-envs"
         )
     return document
+
+
+def write_document(path: Path, document: Any, indent: int | None = None) -> None:
+    """Write JSON, whole or not at all."""
+    with staged(path.parent) as scratch:
+        (scratch / path.name).write_text(json.dumps(document, indent=indent))

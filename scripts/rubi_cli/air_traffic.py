@@ -32,7 +32,8 @@ Airports = Annotated[Path | None, Option(help="Further airports: a table of code
 
 def solve(
     path: Day = None,
-    method: Annotated[str, Option(help=f"One of: {', '.join(atfmp.METHODS)}.")] = "log-linear",
+    method: Annotated[str | None, Option(help="log-linear (the default) or rubi.")] = None,
+    policy: Annotated[Path | None, Option(help="Plan with a policy from `rubi train --learner ppo` instead.")] = None,
     seed: Seed = 0,
     max_delay: Annotated[int | None, Option(help="The longest delay that learners may choose, in minutes.")] = None,
     out: Annotated[Path | None, Option(help="A folder for schedule.csv and plan.png.")] = None,
@@ -47,7 +48,7 @@ def solve(
         check_destination(out, PLAN_FILES, [path, sectors, Path(capacity or ""), airports])
     day = load_day(path, date, sectors, capacity, airports)
     with progress_bars() as progress:
-        plan = atfmp.solve(day, method, seed=seed, max_delay=max_delay, progress=progress)
+        plan = atfmp.solve(day, method, seed=seed, max_delay=max_delay, policy=policy, progress=progress)
     if out:
         plan.save(out)
     if as_json:

@@ -4,8 +4,9 @@ import sys
 
 import typer
 
-from rubi_cli import air_traffic, own_environments, reproduce
+from rubi_cli import air_traffic, benchmark, own_environments, reproduce, train
 from rubi_envs import TASKS, InputError
+from rubi_envs.extras import MissingExtra
 
 app = typer.Typer(
     help="Multi-agent credit assignment: air traffic, grid tasks, difference rewards and RUBI.",
@@ -17,6 +18,9 @@ app.command()(air_traffic.solve)
 app.command()(air_traffic.scenario)
 app.command()(own_environments.check)
 app.command()(own_environments.partition)
+app.command()(train.train)
+app.command(cls=benchmark.ListOptions)(benchmark.bench)
+app.command()(benchmark.report)
 app.add_typer(reproduce.app, name="reproduce")
 
 
@@ -30,5 +34,5 @@ def list_tasks() -> None:
 def main() -> None:
     try:
         app(prog_name="rubi")
-    except InputError as error:
+    except (InputError, MissingExtra) as error:
         sys.exit("rubi: " + " ".join(str(error).splitlines()))

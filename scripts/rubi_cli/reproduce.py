@@ -48,3 +48,27 @@ def atfmp(
         ", ".join(f"{count:,} by {name}" for name, count in found.independent_groups.items()),
     )
     print(f"Wrote {' and '.join(str(out / name) for name in FILES)}")
+
+
+@app.command()
+def roles(
+    trials: Annotated[int | None, Option(help="Trials in each run: 1,000,000, or 30,000 with --quick.")] = None,
+    seeds: Annotated[int | None, Option(help="How many seeds: 10, or 5 with --quick.")] = None,
+    quick: Quick = False,
+    jobs: Jobs = 1,
+    out: Out = Path("results"),
+) -> None:
+    """Nakahara and Osana (2009): steps to finish each grid task, under each way of sharing reward."""
+    from rubi_agents.experiments.roles import FILES, compare_sharing
+
+    check_destination(out, FILES)
+    trials = (30_000 if quick else 1_000_000) if trials is None else trials
+    with progress_bars() as progress:
+        found = compare_sharing(trials, (5 if quick else 10) if seeds is None else seeds, jobs, progress)
+    found.save(out)
+    rows = (
+        [*case[:3], f"{case.steps:.1f}", f"{case.with_roles}/{found.seeds}", case.paper, str(case.optimum)]
+        for case in found.cases
+    )
+    print_table(["Task", "Learner", "Reward", "Median steps [95%]", "Roles", "Paper", "Optimum"], rows, names=3)
+    print(f"Wrote {' and '.join(str(out / name) for name in FILES)}")

@@ -13,19 +13,33 @@ import pytest
 from gymnasium.utils.env_checker import data_equivalence
 from pettingzoo import test as pettingzoo_tests
 from pettingzoo.test import state_test
-from rubi_wrappers import RUBI, DifferenceRewards, TeamReward
+from rubi_wrappers import RUBI, DifferenceRewards, Redistribute, TeamReward
 
 import rubi_envs
 from rubi_envs import TASKS, InputError
 
+
+def counterfactual(env):
+    return Redistribute(env, "counterfactual")
+
+
 SMALL_IDS = [id for id in TASKS if id not in ("rubi/ATFMP-v0", "rubi/ATFMPMedium-v0")]
-STACKS = [(DifferenceRewards,), (TeamReward,), (RUBI,), (TeamReward, RUBI, DifferenceRewards)]
+STACKS = [
+    (DifferenceRewards,),
+    (TeamReward,),
+    (RUBI,),
+    (Redistribute,),
+    (TeamReward, RUBI, DifferenceRewards, counterfactual),
+]
 CASES = [(id, {}, ()) for id in TASKS] + [("rubi/ATFMPSmall-v0", {"scheduler": False}, ())]
 CASES += [(id, {}, stack) for id in SMALL_IDS for stack in STACKS]
 GOLDEN = {
     "rubi/ATFMP-v0": "3e6c81dfee78275b",
     "rubi/ATFMPMedium-v0": "c19df9479ae0e785",
     "rubi/ATFMPSmall-v0": "61637a6fb3c17604",
+    "rubi/Switch2-v0": "dc980dee287a4c3a",
+    "rubi/Switch3-v0": "a4ca95565a65f2ee",
+    "rubi/Transport-v0": "6ae6948b671a6ca7",
 }
 
 

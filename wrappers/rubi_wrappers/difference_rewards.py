@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rubi_envs.batch import Infos, Step
+from rubi_envs.batch import Step
 from rubi_envs.compiled import Array
 from rubi_envs.errors import InputError
 from rubi_envs.instances import Factory
@@ -44,16 +44,10 @@ class DifferenceRewards(Wrapper):
         if has_hook(base, "difference_rewards"):
             if default_action is not None:
                 default_actions(base, default_action)
-            self.twins = None
             return
         shared = partition.independent if share_twins is None else share_twins
         self._twin_of = Scopes(self._groups).places() if shared else np.arange(len(agents))
         self.twins = make_twins(base, self._twin_of, default_action, factory, new_instances)
-
-    def on_begin(self, worlds: Array, seeds: Sequence[int] | None) -> Infos:
-        if self.twins:
-            self.twins.begin(worlds)
-        return {}
 
     def shaped(self, actions: Array, acted: Array, step: Step) -> Array:
         if self.twins:
@@ -66,8 +60,3 @@ class DifferenceRewards(Wrapper):
         if np.shape(answers[0]) != step.rewards.shape[1:]:
             raise InputError(f"the hook difference_rewards must return an array of the shape {step.rewards.shape[1:]}")
         return np.array(answers, np.float64)
-
-    def close(self) -> None:
-        if self.twins:
-            self.twins.close()
-        super().close()

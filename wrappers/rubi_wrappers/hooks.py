@@ -3,7 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+from scipy import sparse
+
 from rubi_envs.batch import Batch
+from rubi_envs.errors import InputError
 from rubi_envs.lifted import Lifted
 
 
@@ -18,3 +22,11 @@ def call_hook(base: Batch, name: str, world: int, *arguments: Any) -> Any:
         return getattr(base.envs[world], name)(*arguments)
     hook: Callable[..., Any] = getattr(base, name)
     return hook(world, *arguments)
+
+
+def reward_changes(base: Batch, world: int) -> sparse.csr_array:
+    """The hook's answer: in row r, the last step's rewards less what they would have been without agent r."""
+    changes = sparse.csr_array(call_hook(base, "reward_changes", world), dtype=np.float64)
+    if changes.shape != (len(base.possible_agents),) * 2:
+        raise InputError(f"the hook reward_changes must return a matrix of agents × agents, not {changes.shape}")
+    return changes

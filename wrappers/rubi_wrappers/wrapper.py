@@ -11,6 +11,7 @@ from rubi_envs.batch import Batch, Infos, Step
 from rubi_envs.compiled import Array
 from rubi_envs.faces import as_batch, as_parallel
 from rubi_envs.faces.parallel import Face
+from rubi_wrappers.twins.interface import Twins
 
 UNSHAPED = "unshaped_reward"
 
@@ -32,6 +33,7 @@ class Wrapper(Batch, metaclass=SameInterface):
 
     outside: Any
     """What the user holds: this batch, or its face."""
+    twins: Twins | None = None
 
     def __init__(self, env: Any) -> None:
         self.env: Batch = env
@@ -48,8 +50,10 @@ class Wrapper(Batch, metaclass=SameInterface):
 
     def begin(self, worlds: Array, seeds: Sequence[int] | None, options: dict[str, Any] | None) -> tuple[Array, Infos]:
         observations, infos = self.env.begin(worlds, seeds, options)
+        if self.twins:
+            self.twins.begin(worlds)
         nothing = np.zeros((len(worlds), self.acting.shape[1], *self.unwrapped.reward_shape))
-        return observations, {**infos, UNSHAPED: nothing, **self.on_begin(worlds, seeds)}
+        return observations, {**infos, UNSHAPED: nothing, **self.on_begin(worlds, seeds, observations)}
 
     def advance(self, actions: Array) -> Step:
         acted = self.acting.copy()
@@ -61,7 +65,7 @@ class Wrapper(Batch, metaclass=SameInterface):
             rewards[~(acted | self.acting | step.terminated | step.truncated)] = 0
         return Step(step.observations, rewards, step.terminated, step.truncated, step.infos)
 
-    def on_begin(self, worlds: Array, seeds: Sequence[int] | None) -> Infos:
+    def on_begin(self, worlds: Array, seeds: Sequence[int] | None, observations: Array) -> Infos:
         """Take note that `worlds` have started again, and return any infos to add."""
         return {}
 
@@ -85,4 +89,6 @@ class Wrapper(Batch, metaclass=SameInterface):
         return self.env.render()
 
     def close(self) -> None:
+        if self.twins:
+            self.twins.close()
         self.env.close()

@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from functools import partial
+from os import PathLike
+from pathlib import Path
 from threading import Event
 
 import numpy as np
 
 from rubi_agents.atfmp.log_linear import log_linear
 from rubi_agents.atfmp.plan import Checkpoint, Plan
+from rubi_agents.atfmp.policy_method import policy_method
 from rubi_agents.atfmp.rubi_method import rubi_method
 from rubi_envs.atfmp import Airspace, Scenario, lower_bound
 from rubi_envs.compiled import Array
@@ -23,20 +27,29 @@ CHECKPOINTS = 100
 
 def solve(
     scenario: Scenario,
-    method: str = "log-linear",
+    method: str | None = None,
     *,
     seed: int = 0,
     max_delay: int | None = None,
+    policy: str | PathLike[str] | None = None,
     progress: Progress = silent,
 ) -> Plan:
-    """Plan ground delays that overload no sector. `max_delay` limits the learners' choices, not the scheduler."""
-    if method not in METHODS:
+    """Plan ground delays that overload no sector, by a `method` (log-linear by default) or a saved `policy`.
+
+    `max_delay` limits the learners' choices, not the scheduler.
+    """
+    if method and policy:
+        raise InputError("give a method or a policy, not both")
+    method = method or ("policy" if policy else "log-linear")
+    learner = partial(policy_method, Path(policy)) if policy else METHODS.get(method)
+    if learner is None:
         raise InputError(f"there is no method {method!r}; the methods are {', '.join(METHODS)}")
     seed = whole_number("seed", seed, 0)
     if max_delay is not None:
         max_delay = whole_number("max_delay", max_delay, 0)
     airspace = Airspace(scenario)
     greedy = airspace.greedy()
+    steps = learner(airspace, max_delay, seed, progress)
     abandoned = Event()
 
     def report_bound(done: float) -> None:
@@ -47,8 +60,7 @@ def solve(
     with ThreadPoolExecutor(1) as pool:
         bounding = pool.submit(lower_bound, scenario, report_bound)
         try:
-            steps = METHODS[method](airspace, max_delay, seed, progress) if greedy.any() else iter(())
-            choices, curve = best_choices(airspace, steps, progress)
+            choices, curve = best_choices(airspace, steps if greedy.any() else iter(()), progress)
             bound = bounding.result()
         finally:
             abandoned.set()

@@ -15,7 +15,7 @@ from rubi_envs.global_generators import undisturbed
 from rubi_envs.instances import Factory, discard, unseen
 from rubi_envs.lifted import Lifted, own_copy
 from rubi_wrappers.default_actions import default_actions
-from rubi_wrappers.hooks import call_hook, has_hook
+from rubi_wrappers.hooks import has_hook, reward_changes
 from rubi_wrappers.partitioning.draws import Draws
 from rubi_wrappers.twins import check_twin_count, make_twins
 from rubi_wrappers.twins.replayed import ReplayedTwins
@@ -83,7 +83,7 @@ class Prober:
                 )
             if not np.isfinite(step.rewards).all():
                 raise InputError("the environment paid a reward that is not a finite number")
-            changes = step.rewards - twins.follow(actions, step)[0] if twins else _hooked_changes(world)
+            changes = step.rewards - twins.follow(actions, step)[0] if twins else reward_changes(world, 0)
             if draws:
                 draws.update()
             shifted = draws.shifted.copy() if draws else np.zeros_like(acted)
@@ -117,13 +117,6 @@ class Prober:
             return [action if acted else default for action, acted, default in played]
 
         return choose
-
-
-def _hooked_changes(world: Batch) -> sparse.csr_array:
-    changes = sparse.csr_array(call_hook(world, "reward_changes", 0), dtype=np.float64)
-    if changes.shape != (world.acting.size,) * 2:
-        raise InputError(f"the hook reward_changes must return a matrix of agents × agents, not {changes.shape}")
-    return changes
 
 
 def at_random(base: Batch, seed: int) -> Chooser:

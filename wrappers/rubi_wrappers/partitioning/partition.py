@@ -1,6 +1,5 @@
 """A division of the agents into groups."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -10,8 +9,7 @@ import numpy as np
 
 from rubi_envs.compiled import Array
 from rubi_envs.errors import InputError
-from rubi_envs.files.documents import read_document
-from rubi_envs.files.output import staged
+from rubi_envs.files.documents import read_document, write_document
 from rubi_wrappers.teams import labels_from
 
 FORMAT = 1
@@ -65,10 +63,7 @@ class Partition:
         return Partition.from_labels(agents, np.random.default_rng(seed).permutation(labels))
 
     def save(self, path: str | PathLike[str]) -> None:
-        file = Path(path)
-        with staged(file.parent) as scratch:
-            document = {"format": FORMAT, "independent": self.independent, "groups": self.groups}
-            (scratch / file.name).write_text(json.dumps(document))
+        write_document(Path(path), {"format": FORMAT, "independent": self.independent, "groups": self.groups})
 
     @staticmethod
     def load(path: str | PathLike[str]) -> "Partition":

@@ -1,0 +1,34 @@
+"""Planning a day with a policy that was trained on another."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from rubi_envs.atfmp import Airspace
+from rubi_envs.atfmp.task import AirTraffic
+from rubi_envs.compiled import Array
+from rubi_envs.errors import InputError
+from rubi_envs.progress import Progress
+
+
+def policy_method(
+    path: Path, airspace: Airspace, max_delay: int | None, seed: int, progress: Progress
+) -> Iterator[tuple[float, Array]]:
+    """Let the aircraft play as many rounds as the policy was trained for, and yield each round's choices."""
+    from rubi_agents.sb3.policy import SharedPolicy
+
+    policy = SharedPolicy.load(path / "policy.json" if path.is_dir() else path, seed)
+    if not isinstance(policy.game, dict) or set(policy.game) != {"max_delay", "max_cycles"}:
+        raise InputError(f"{path}: the policy was not trained on air traffic")
+    if max_delay not in (None, policy.game["max_delay"]):
+        raise InputError(f"{path}: the policy chooses delays of up to {policy.game['max_delay']}, not {max_delay}")
+    # The scheduler changes only the rewards, which a trained policy does not read.
+    game = AirTraffic(scenario=airspace.scenario, scheduler=False, **policy.game)
+
+    def rounds() -> Iterator[tuple[float, Array]]:
+        observations, _ = game.reset()
+        for played in range(1, game.max_cycles + 1):
+            choices = policy.act(observations[0])
+            observations = game.step([choices]).observations
+            yield played / game.max_cycles, choices
+
+    return rounds()

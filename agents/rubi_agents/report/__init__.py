@@ -1,0 +1,1 @@
+"""The results section of a paper, from benchmarks' folders."""

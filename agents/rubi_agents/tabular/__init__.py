@@ -1,0 +1,1 @@
+"""Profit Sharing and Q-learning."""

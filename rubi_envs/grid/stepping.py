@@ -1,0 +1,111 @@
+"""The engine over many worlds, and what their agents see."""
+
+import numpy as np
+
+from rubi_envs.compiled import Array, at, inlined, is_size, kernel, lean_kernel
+from rubi_envs.grid.engine import LOADS, PASS, Record, copy_world, play, running
+from rubi_envs.grid.layout import Parts
+
+GOES_ON, SOLVED, OUT_OF_TIME = range(3)
+OUTCOMES = [
+    (reward, {"effective_action": action, "caused_change": caused})
+    for action in range(PASS + 1)
+    for caused in (0, 1)
+    for reward in (0.0, 1.0)
+]
+
+
+def sizes(agents: int, doors: int, has_depot: bool) -> tuple[int, int]:
+    """How many numbers describe one agent, and the whole state."""
+    return 2 + has_depot, agents * (2 + has_depot) + doors + has_depot
+
+
+@inlined
+def observe(cells: Array, world: Record, agents: Array, doors: int, has_depot: bool, seen: Array) -> None:
+    """Fill in each agent's row: every agent's part, the doors, the loads in the depot, its own part, and who it is."""
+    for number, observer in enumerate(agents):
+        row, place = seen[number], 0
+        for agent in agents:
+            place = _describe(cells, agent, has_depot, row, place)
+        for door in range(doors):
+            row[at(place, door)] = (world.open_doors >> door) & 1
+        if has_depot:
+            row[at(place, doors)] = np.float32(world.in_depot) / np.float32(LOADS)
+        place = _describe(cells, observer, has_depot, row, place + doors + has_depot)
+        for other in range(len(agents)):
+            row[at(place, other)] = other == number
+
+
+@inlined
+def _describe(cells: Array, agent: Record, has_depot: bool, row: Array, place: int) -> int:
+    row[at(place, 0)], row[at(place, 1)] = cells[agent.cell].down, cells[agent.cell].across
+    if has_depot:
+        row[at(place, 2)] = agent.loaded
+    return place + 2 + has_depot
+
+
+@lean_kernel
+def observe_all(cells: Array, worlds: Array, agents: Array, parts: Parts, seen: Array) -> None:
+    for world in range(len(worlds)):
+        observe(cells, worlds[world], agents[world], len(parts.doors), len(parts.depot) > 0, seen[world])
+
+
+@kernel
+def step_all(
+    cells: Array, worlds: Array, agents: Array, actions: Array, parts: Parts, seen: Array, acting: Array
+) -> tuple[Array, Array, Array, Array, Array]:
+    """Step every world. Return the rewards, terminations, truncations, effective actions and who caused a change."""
+    results = (
+        np.empty(actions.shape),
+        np.empty_like(acting),
+        np.empty_like(acting),
+        np.empty_like(actions),
+        np.empty_like(actions),
+    )
+    if is_size(agents.shape[1], parts.agents):
+        _step_each(cells, worlds, agents, actions, parts, seen, acting, results)
+    return results
+
+
+@inlined
+def _step_each(
+    cells: Array,
+    worlds: Array,
+    agents: Array,
+    actions: Array,
+    parts: Parts,
+    seen: Array,
+    acting: Array,
+    results: tuple[Array, ...],
+) -> None:
+    rewards, terminated, truncated, effective, caused = results
+    for number in range(len(worlds)):
+        world = worlds[number]
+        play(cells, world, agents[number], actions[number])
+        observe(cells, world, agents[number], len(parts.doors), len(parts.depot) > 0, seen[number])
+        for place, agent in enumerate(agents[number]):
+            rewards[number, place] = agent.reward
+            effective[number, place], caused[number, place] = agent.effective_action, agent.caused_change
+            acting[number, place], terminated[number, place] = running(world), world.solved
+            truncated[number, place] = not (world.solved or world.steps_left)
+
+
+@lean_kernel
+def step_one(
+    cells: Array, worlds: Array, agents: Array, actions: bytes, doors: int, seen: Array, outcomes: Array
+) -> int:
+    """Step a lone world, and number each agent's outcome as in OUTCOMES. Return GOES_ON, SOLVED or OUT_OF_TIME."""
+    play(cells, worlds[0], agents[0], actions)  # type: ignore[arg-type]
+    observe(cells, worlds[0], agents[0], doors, worlds[0].has_depot, seen)
+    for number, agent in enumerate(agents[0]):
+        outcomes[number] = 4 * agent.effective_action + 2 * agent.caused_change + (agent.reward > 0)
+    return GOES_ON if running(worlds[0]) else SOLVED if worlds[0].solved else OUT_OF_TIME
+
+
+@lean_kernel
+def restart(
+    numbers: Array, first_world: Array, first_agents: Array, worlds: Array, agents: Array, acting: Array
+) -> None:
+    for number in numbers:
+        copy_world(first_world[0], first_agents[number], worlds[number], agents[number])
+        acting[number, :] = True

@@ -1,0 +1,115 @@
+"""The grid tasks."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from rubi_envs.batch import Infos, Step, Task
+from rubi_envs.compiled import Array
+from rubi_envs.errors import InputError, whole_number
+from rubi_envs.grid.engine import NOWHERE
+from rubi_envs.grid.layout import SWITCH2, Layout
+from rubi_envs.grid.stepping import (
+    GOES_ON,
+    OUT_OF_TIME,
+    OUTCOMES,
+    SOLVED,
+    observe_all,
+    restart,
+    sizes,
+    step_all,
+    step_one,
+)
+
+MAX_OBSERVED = 2**29
+
+
+class Grid(Task):
+    """Agents walk a `layout`, and either reach its goal or carry its loads there. docs/grid-tasks.md has the rules."""
+
+    def __init__(
+        self, worlds: int = 1, *, layout: str = SWITCH2, max_cycles: int = 500, render_mode: str | None = None
+    ) -> None:
+        worlds = whole_number("worlds", worlds, 1)
+        self.max_cycles = whole_number("max_cycles", max_cycles, 1, 2**62)
+        self.layout = Layout(layout)
+        count, self._doors = len(self.layout.letters), len(self.layout.doors)
+        each, self._state_size = sizes(count, self._doors, self.layout.has_depot)
+        self._seen_shape = count, self._state_size + each + count
+        if worlds * count * self._seen_shape[1] > MAX_OBSERVED:
+            raise InputError(f"{worlds:,} worlds would observe more than the limit of {MAX_OBSERVED:,} numbers")
+        super().__init__(
+            name="rubi_transport_v0" if self.layout.has_depot else "rubi_switch_v0",
+            worlds=worlds,
+            agents=[f"agent_{number}" for number in range(count)],
+            actions=self.layout.actions,
+            observation_space=spaces.Box(0, 1, self._seen_shape[1:]),
+            state_space=spaces.Box(0, 1, (self._state_size,)),
+            render_mode=render_mode,
+        )
+        self._numbered = list(enumerate(self.possible_agents))
+        no, yes = (dict.fromkeys(self.possible_agents, flag) for flag in (False, True))
+        self._endings = {GOES_ON: (no, no), SOLVED: (yes, no), OUT_OF_TIME: (no, yes)}
+        self._first_observation = self.observe(*self.layout.start(1, self.max_cycles))
+
+    def allocate(self, worlds: int) -> None:
+        super().allocate(worlds)
+        self.world_records, self.agent_records = self.layout.start(worlds, self.max_cycles)
+        self._start = self.world_records[:1].copy(), self.agent_records.copy()
+        self._outcomes = np.zeros(len(self.possible_agents), np.uint8)
+
+    def remove_agents(self, absent: Array) -> None:
+        """The hook for twins: from the next episode on, leave out the agents marked in worlds × agents."""
+        self._start[1]["cell"][absent] = NOWHERE
+
+    def begin(self, worlds: Array, seeds: Sequence[int] | None, options: dict[str, Any] | None) -> tuple[Array, Infos]:
+        restart(worlds, *self._start, self.world_records, self.agent_records, self.acting)
+        nothing = np.zeros((len(worlds), self._seen_shape[0]), np.int64)
+        return self._first_observation.repeat(len(worlds), 0), {
+            "effective_action": nothing,
+            "caused_change": nothing.copy(),
+        }
+
+    def advance(self, actions: Array) -> Step:
+        seen = np.empty((self.worlds, *self._seen_shape), np.float32)
+        rewards, terminated, truncated, effective, caused = step_all(
+            self.layout.cells, self.world_records, self.agent_records, actions, self.layout.parts, seen, self.acting
+        )
+        return Step(seen, rewards, terminated, truncated, {"effective_action": effective, "caused_change": caused})
+
+    def advance_by_agent(self, actions: bytes) -> tuple[dict[str, Any], ...]:
+        """`advance` for a lone world, straight to dicts. With so few agents, arrays cost more than the rules."""
+        seen, outcomes = np.empty(self._seen_shape, np.float32), self._outcomes
+        ending = step_one(
+            self.layout.cells, self.world_records, self.agent_records, actions, self._doors, seen, outcomes
+        )
+        if ending:
+            self.acting[0] = False
+        observations, rewards, infos = {}, {}, {}
+        for number, agent in self._numbered:
+            observations[agent] = seen[number]
+            rewards[agent], info = OUTCOMES[outcomes.item(number)]
+            infos[agent] = info.copy()
+        terminated, truncated = self._endings[ending]
+        return observations, rewards, terminated.copy(), truncated.copy(), infos
+
+    def observe(self, worlds: Array, agents: Array) -> Array:
+        """What the agents would see in the worlds with these records."""
+        seen = np.empty((len(worlds), *self._seen_shape), np.float32)
+        observe_all(self.layout.cells, worlds, agents, self.layout.parts, seen)
+        return seen
+
+    def state(self) -> Array:
+        return self.observe(self.world_records, self.agent_records)[:, 0, : self._state_size].copy()
+
+    def text(self) -> str:
+        from rubi_envs.grid.viewer import as_text
+
+        return as_text(self.layout, self.world_records[0], self.agent_records[0])
+
+    def picture(self) -> Array:
+        from rubi_envs.grid.viewer import as_picture
+
+        return as_picture(self.layout, self.world_records[0], self.agent_records[0])

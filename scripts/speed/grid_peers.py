@@ -1,0 +1,72 @@
+"""Print a peer's steps a second. This runs in the peer's own virtual environment, since their pins conflict."""
+
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+
+def best_rate(work: Callable[[], int]) -> float:
+    """The best of five spells, which favours the peer."""
+    work()
+    rates = []
+    for _ in range(5):
+        start = time.perf_counter()
+        rates.append(work() / (time.perf_counter() - start))
+    return max(rates)
+
+
+def stepped(env: Any, options: int) -> float:
+    script = np.random.default_rng(0).integers(options, size=(8000, 2)).tolist()
+
+    def play() -> int:
+        env.reset(seed=0)
+        for actions in script:
+            _, _, terminated, truncated, _ = env.step(actions)
+            if (
+                terminated is True
+                or truncated is True
+                or (isinstance(truncated, list) and (all(terminated) or all(truncated)))
+            ):
+                env.reset()
+        return len(script)
+
+    return best_rate(play)
+
+
+def lbforaging() -> float:
+    import gymnasium
+
+    return stepped(gymnasium.make("lbforaging:Foraging-8x8-2p-1f-v3", disable_env_checker=True).unwrapped, 6)
+
+
+def pogema() -> float:
+    from pogema import GridConfig, pogema_v0
+
+    return stepped(pogema_v0(GridConfig(num_agents=2, size=8, max_episode_steps=500)), 5)
+
+
+def coin_game() -> float:
+    """1,024 worlds. The whole loop is compiled, with random actions drawn beforehand and the observations kept."""
+    import jax
+    import jaxmarl
+
+    env, worlds, steps = jaxmarl.make("coin_game"), 1024, 200
+    keys = jax.random.split(jax.random.PRNGKey(0), (steps, worlds))
+    actions = jax.random.randint(keys[0, 0], (steps, 2, worlds), 0, env.action_space(env.agents[0]).n)
+    _, first = jax.vmap(env.reset)(keys[0])
+
+    def step(state: Any, inputs: Any) -> tuple[Any, Any]:
+        observations, state, rewards, *_ = jax.vmap(env.step)(
+            inputs[0], state, dict(zip(env.agents, inputs[1], strict=True))
+        )
+        return state, (observations, rewards)
+
+    play = jax.jit(lambda state, inputs: jax.lax.scan(step, state, inputs))
+    return best_rate(lambda: jax.block_until_ready(play(first, (keys, actions))) and worlds * steps)
+
+
+if __name__ == "__main__":
+    print({"lbforaging": lbforaging, "pogema": pogema, "coin_game": coin_game}[sys.argv[1]]())
