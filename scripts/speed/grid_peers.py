@@ -18,34 +18,37 @@ def best_rate(work: Callable[[], int]) -> float:
     return max(rates)
 
 
-def stepped(env: Any, options: int) -> float:
-    script = np.random.default_rng(0).integers(options, size=(8000, 2)).tolist()
-
+def stepped(env: Any, script: list[Any], over: Callable[[Any, Any], bool]) -> float:
     def play() -> int:
         env.reset(seed=0)
         for actions in script:
             _, _, terminated, truncated, _ = env.step(actions)
-            if (
-                terminated is True
-                or truncated is True
-                or (isinstance(truncated, list) and (all(terminated) or all(truncated)))
-            ):
+            if over(terminated, truncated):
                 env.reset()
         return len(script)
 
     return best_rate(play)
 
 
+def random_pairs(options: int) -> list[list[int]]:
+    return np.random.default_rng(0).integers(options, size=(8000, 2)).tolist()
+
+
 def lbforaging() -> float:
+    """Two agents. It has no PettingZoo interface, so this is its own, with Gymnasium's wrappers taken off."""
     import gymnasium
 
-    return stepped(gymnasium.make("lbforaging:Foraging-8x8-2p-1f-v3", disable_env_checker=True).unwrapped, 6)
+    env = gymnasium.make("lbforaging:Foraging-8x8-2p-1f-v3").unwrapped
+    return stepped(env, random_pairs(6), lambda terminated, truncated: terminated or truncated)
 
 
 def pogema() -> float:
+    """Two agents, through its PettingZoo interface."""
     from pogema import GridConfig, pogema_v0
 
-    return stepped(pogema_v0(GridConfig(num_agents=2, size=8, max_episode_steps=500)), 5)
+    env = pogema_v0(GridConfig(num_agents=2, size=8, max_episode_steps=500, integration="PettingZoo"))
+    script = [dict(zip(env.possible_agents, pair, strict=True)) for pair in random_pairs(5)]
+    return stepped(env, script, lambda terminated, truncated: all(terminated.values()) or all(truncated.values()))
 
 
 def coin_game() -> float:

@@ -1,10 +1,12 @@
 """Timers, and the report that holds ratios to their targets."""
 
 import os
+import runpy
 import statistics
 import subprocess
 import sys
 import time
+import tracemalloc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -60,27 +62,28 @@ def rate(work: Callable[[], float], seconds: float = 0.4) -> float:
     return statistics.median(rates)
 
 
-def parallel_rate(env: Any, count_agents: bool = False) -> float:
+def parallel_rate(env: Any, count_agents: bool = False, most_steps: int = 1000, seconds: float = 0.4) -> float:
     """Steps (or agent-steps) a second of a ParallelEnv, resets included, under random actions drawn beforehand."""
     random = np.random.default_rng(0)
     env.reset(seed=0)
     sizes = [env.action_space(agent).n for agent in env.agents]
-    draws = random.integers(sizes, size=(int(np.clip(20_000 // len(sizes), 2, 1000)), len(sizes))).tolist()
+    draws = random.integers(sizes, size=(int(np.clip(20_000 // len(sizes), 2, most_steps)), len(sizes))).tolist()
     script = [dict(zip(env.agents, row, strict=True)) for row in draws]
 
     def play() -> float:
         agent_steps = 0
         for actions in script:
-            if not env.agents:
-                env.reset()
-            agent_steps += len(env.agents)
-            env.step(actions)
+            acting = len(env.agents)
+            if not acting:
+                acting = len(env.reset()[0])
+            agent_steps += acting
+            env.step(actions if acting == len(actions) else {agent: actions[agent] for agent in env.agents})
         return agent_steps if count_agents else len(script)
 
-    return rate(play)
+    return rate(play, seconds)
 
 
-def batch_rate(batch: Batch) -> float:
+def batch_rate(batch: Batch, seconds: float = 0.4) -> float:
     """World-steps a second under random actions drawn beforehand."""
     batch.reset(seed=0)
     choices = batch.action_space(batch.possible_agents[0]).n  # type: ignore[attr-defined]
@@ -93,7 +96,23 @@ def batch_rate(batch: Batch) -> float:
             batch.step(actions)
         return len(script) * batch.worlds
 
-    return rate(play)
+    return rate(play, seconds)
+
+
+def peak_megabytes(work: Callable[[], object]) -> float:
+    """What `work` allocates at its peak through Python and numpy."""
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1] / 2**20
+    finally:
+        tracemalloc.stop()
+
+
+def peer_python(name: str, requirements: list[str]) -> Path:
+    """The Python of a peer's own virtual environment."""
+    prepare = runpy.run_path(str(Path(__file__).parents[1] / "environments.py"))["prepare"]
+    return prepare(f".venv-{name}", requirements) / "python"
 
 
 def process_cost(*arguments: str | Path) -> tuple[float, float]:

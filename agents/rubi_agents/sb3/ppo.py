@@ -6,15 +6,14 @@ from typing import NamedTuple
 
 import torch
 from gymnasium import spaces
-from rubi_wrappers import Redistribute
 from stable_baselines3 import PPO
+from stable_baselines3.common.callbacks import CallbackList
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 from rubi_agents.sb3.adapter import vec_env
 from rubi_agents.sb3.networks import NETWORKS
 from rubi_agents.sb3.policy import SharedPolicy
-from rubi_agents.sb3.shares import MoveSharesBack
 from rubi_envs import Batch, InputError
 from rubi_envs.atfmp.task import AirTraffic
 from rubi_envs.errors import whole_number
@@ -34,13 +33,14 @@ class Recipe(NamedTuple):
     discount: float
     entropy: float
     normalise: bool
-    move_back: bool = False
 
 
 SAMPLES_AT_LEAST = 4000
 RECIPES = {
-    "air traffic": Recipe("delays", 384, 1, 2, 4096, 1, 1e-2, 0.0, 0.0, True),
-    "grid": Recipe("plain", 500_000, 64, 32, 1024, 3, 3e-3, 0.95, 0.01, False),
+    "air traffic": Recipe("delays", 512, 1, 4, 8192, 2, 3e-2, 0.0, 0.0, True),
+    "switch": Recipe("plain", 300_000, 64, 32, 1024, 3, 3e-3, 0.85, 0.03, False),
+    # It takes more exploring to get past carrying the loads alone.
+    "transport": Recipe("plain", 300_000, 64, 32, 1024, 3, 3e-3, 0.9, 0.3, False),
     "other": Recipe("plain", 100_000, 8, 100, 800, 6, 2e-3, 0.9, 0.0, True),
 }
 
@@ -50,7 +50,9 @@ def recipe_for(env: Batch) -> Recipe:
         # Small days make up the samples of one update with more worlds.
         worlds = max(SAMPLES_AT_LEAST // len(env.possible_agents), 1)
         return RECIPES["air traffic"]._replace(worlds=worlds, steps=worlds * RECIPES["air traffic"].steps)
-    return RECIPES["grid" if isinstance(env.unwrapped, Grid) else "other"]
+    if isinstance(env.unwrapped, Grid):
+        return RECIPES["transport" if env.unwrapped.layout.has_depot else "switch"]
+    return RECIPES["other"]
 
 
 def ppo(env: Batch, steps: int, seed: int, recipe: Recipe) -> Iterator[tuple[float, SharedPolicy]]:
@@ -65,8 +67,7 @@ def ppo(env: Batch, steps: int, seed: int, recipe: Recipe) -> Iterator[tuple[flo
         raise InputError("this learner takes Box and Discrete spaces; for others, give vec_env to SB3 yourself")
     if slots.num_envs * rollout < 2:
         raise InputError("PPO needs at least two steps")
-    move_back = recipe.move_back and isinstance(env, Redistribute)
-    if recipe.normalise and not move_back:
+    if recipe.normalise:
         slots = VecNormalize(slots, norm_obs=False, gamma=recipe.discount)
     left = 1.0
     threads = torch.get_num_threads()
@@ -88,10 +89,12 @@ def ppo(env: Batch, steps: int, seed: int, recipe: Recipe) -> Iterator[tuple[flo
             )
         model.set_logger(Logger(None, []))
         game = {name: getattr(env, name) for name in ("max_delay", "max_cycles")} if air_traffic else {}
+        # One for all updates: each callback holds its last rollout in a reference cycle, which is slow to be freed.
+        callback = CallbackList([])
         for update in range(updates):
             left = 1 - update / updates
             model.ent_coef = recipe.entropy * left
-            model.learn(samples, MoveSharesBack() if move_back else None, reset_num_timesteps=update == 0)
+            model.learn(samples, callback, reset_num_timesteps=update == 0)
             yield (update + 1) / updates, SharedPolicy(model.policy, game, seed)
     finally:
         torch.set_num_threads(threads)

@@ -99,7 +99,7 @@ class GridLoop:
     def policy(self) -> TabularPolicy:
         met, agents = self._states.met[0], self.task.possible_agents
         seen = self.task.observe(self._states.worlds[:met], self._states.agents[:met])
-        values = self._table[: met * len(agents)].reshape(met, len(agents), -1)
+        values = self._table[: met * len(agents)].reshape(met, len(agents), self.task.action_count)
         return TabularPolicy(
             {
                 agent: dict(zip(map(tuple, seen[:, number].tolist()), values[:, number].tolist(), strict=True))

@@ -1,0 +1,55 @@
+import csv
+import json
+
+from PIL import Image
+
+from rubi_envs.atfmp import generate, save_scenario
+
+
+def test_train_on_a_grid(rubi, tmp_path):
+    output = rubi("train", "rubi/Transport-v0", "--reward", "designer", "--trials", 30_000, "--out", tmp_path)
+    assert "passes a load" in output and "delivers a load" in output
+    curve = [float(row["steps"]) for row in csv.DictReader((tmp_path / "curve.csv").read_text().splitlines())]
+    assert len(curve) == 100 and curve[-1] < curve[0] / 2
+    with Image.open(tmp_path / "policy.gif") as film:
+        assert film.n_frames >= 20
+    assert "not a policy trained by PPO" in rubi("solve", "--policy", tmp_path / "policy.json", fails=True)
+    assert "in trials" in rubi("train", "rubi/Switch2-v0", "--steps", 5, "--out", tmp_path, fails=True)
+
+
+def test_a_policy_from_one_day_plans_another(rubi, tmp_path):
+    save_scenario(generate(1000, 5), tmp_path / "day")
+    rubi("partition", "rubi/ATFMPMedium-v0", "--set", "scheduler=False", "--max-size", 500, "--out", tmp_path)
+    rubi(
+        "train",
+        "rubi/ATFMPMedium-v0",
+        "--learner",
+        "ppo",
+        "--partition",
+        tmp_path / "partition.json",
+        "--out",
+        tmp_path,
+    )
+    result = json.loads(rubi("solve", tmp_path / "day", "--policy", tmp_path / "policy.json", "--json"))
+    assert result["method"] == "policy" and result["cut"] > 0.15
+
+
+def test_train_someone_elses_environment(rubi, tmp_path):
+    rubi("train", "tests.games:Planted", "--learner", "ppo", "--default-action", 0, "--steps", 64, "--out", tmp_path)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["curve.csv", "curve.png", "policy.json"]
+
+
+def test_reproduce_roles(rubi, tmp_path):
+    assert "35 or 48" in rubi("reproduce", "roles", "--trials", 150, "--seeds", 2, "--out", tmp_path)
+    cases = json.loads((tmp_path / "roles.json").read_text())["cases"]
+    assert len(cases) == 36 and all(case["optimum"] <= case["steps"][0] <= 500 for case in cases)
+
+
+def test_bench_and_report(rubi, tmp_path):
+    options = "--tasks", "rubi/ATFMPSmall-v0", "rubi/Switch2-v0", "--rewards", "local,team", "--seeds", 2, "--steps", 20
+    assert "random+team" in rubi("bench", "random", *options, "--out", tmp_path)
+    assert "Switch2-v0" in rubi("report", tmp_path) and (tmp_path / "report.html").exists()
+    assert "other settings" in rubi("bench", "idle", *options, "--out", tmp_path, fails=True)
+    assert "no algorithm" in rubi("bench", "magic", "--out", tmp_path / "new", fails=True)
+    assert "8 runs failed" in rubi("bench", "builtins:len", *options, "--out", tmp_path / "new", fails=True)
+    assert "not a benchmark's folder" in rubi("report", tmp_path / "absent", fails=True)
