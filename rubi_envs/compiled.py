@@ -7,6 +7,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from rubi_envs.kernel_cache import cached
+
 Array = NDArray[Any]
 Sized = tuple[bool, ...]
 """A number as the length of a tuple, which is part of its type and so known to the compiler."""
@@ -19,12 +21,12 @@ LANES = 32
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, and keep the result on disk. It checks no bounds."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(Function, cached(function, nogil=True, error_model="numpy"))
 
 
 def lean_kernel(function: Function) -> Function:
     """A kernel that, like an `inlined` function, neither allocates nor counts references."""
-    return cast(Function, numba.njit(cache=True, nogil=True, **LEAN)(function))
+    return cast(Function, cached(function, nogil=True, **LEAN))
 
 
 def inlined(function: Function) -> Function:

@@ -17,6 +17,7 @@ from rubi_envs.atfmp import Scenario, generate, load_scenario, save_scenario
 from rubi_envs.files.output import check_destination
 
 Date = Annotated[str | None, Option(metavar="YYYY-MM-DD", help="The day to fly, if the schedule has several.")]
+Flights = Annotated[int | None, Option(help="The size of the generated day: 35,000 by default.")]
 Sectors = Annotated[Path | None, Option(help="GeoJSON polygons. By default, sectors are built from the traffic.")]
 Capacity = Annotated[
     str | None,
@@ -38,6 +39,7 @@ def solve(
     max_delay: Annotated[int | None, Option(help="The longest delay that learners may choose, in minutes.")] = None,
     out: Annotated[Path | None, Option(help="A folder for schedule.csv and plan.png.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object instead of the table.")] = False,
+    flights: Flights = None,
     date: Date = None,
     sectors: Sectors = None,
     capacity: Capacity = None,
@@ -46,7 +48,7 @@ def solve(
     """Plan a day's ground delays, and show how near the optimum the plan is."""
     if out:
         check_destination(out, PLAN_FILES, [path, sectors, Path(capacity or ""), airports])
-    day = load_day(path, date, sectors, capacity, airports)
+    day = load_day(path, flights, date, sectors, capacity, airports)
     with progress_bars() as progress:
         plan = atfmp.solve(day, method, seed=seed, max_delay=max_delay, policy=policy, progress=progress)
     if out:
@@ -86,19 +88,26 @@ def scenario(
     from rubi_envs.atfmp.folder import FILES
 
     check_destination(out, FILES, [file, sectors, Path(capacity or ""), airports])
-    day = load_day(file, date, sectors, capacity, airports)
+    day = load_day(file, None, date, sectors, capacity, airports)
     save_scenario(day, out)
     _describe(day)
     print(f"Wrote {out}")
 
 
 def load_day(
-    path: Path | None, date: str | None, sectors: Path | None, capacity: str | None, airports: Path | None
+    path: Path | None,
+    flights: int | None,
+    date: str | None,
+    sectors: Path | None = None,
+    capacity: str | None = None,
+    airports: Path | None = None,
 ) -> Scenario:
     if path is None:
         if any(option is not None for option in (date, sectors, capacity, airports)):
             raise InputError("--date, --sectors, --capacity and --airports need a flight schedule")
-        return generate()
+        return generate() if flights is None else generate(flights)
+    if flights is not None:
+        raise InputError("--flights is for the generated day, and cannot go with a file")
     return load_scenario(path, date=date, sectors=sectors, capacity=_fraction_or_path(capacity), airports=airports)
 
 

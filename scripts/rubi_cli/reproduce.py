@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from rubi_cli.air_traffic import Date, load_day
+from rubi_cli.air_traffic import Date, Flights, load_day
 from rubi_cli.display import print_table, progress_bars
 from rubi_cli.options import Day, Jobs, Seed
 from rubi_envs.files.output import check_destination
@@ -19,10 +19,11 @@ Quick = Annotated[bool, Option("--quick", help="A small version, which takes abo
 @app.command()
 def atfmp(
     path: Day = None,
-    steps: Annotated[int | None, Option(help="Steps of learning in each run: 2,000, or 100 with --quick.")] = None,
+    steps: Annotated[int | None, Option(help="Steps of learning in each run: 3,000, or 300 with --quick.")] = None,
     quick: Quick = False,
     seed: Seed = 0,
     jobs: Jobs = 1,
+    flights: Flights = None,
     date: Date = None,
     out: Out = Path("results"),
 ) -> None:
@@ -30,9 +31,9 @@ def atfmp(
     from rubi_agents.experiments.partitions import FILES, compare_partitions
 
     check_destination(out, FILES, [path])
-    day = load_day(path, date, None, None, None)
+    day = load_day(path, 10_000 if quick and not (path or flights) else flights, date)
     with progress_bars() as progress:
-        found = compare_partitions(day, (100 if quick else 2000) if steps is None else steps, seed, jobs, progress)
+        found = compare_partitions(day, (300 if quick else 3000) if steps is None else steps, seed, jobs, progress)
     found.save(out)
     formats = {"max_size": ",", "groups": ",", "delay": ",", "cut": ".1%", "step_milliseconds": ".1f"}
     rows = (
