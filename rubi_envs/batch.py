@@ -75,7 +75,8 @@ class Batch(ABC):
         return np.flatnonzero(~self.acting.any(axis=1))
 
     def require_running(self) -> None:
-        if len(self.finished()):
+        # Counting is the quicker test, and nearly always enough.
+        if np.count_nonzero(self.acting) < self.acting.size and len(self.finished()):
             raise NotRunning
 
     def observation_space(self, agent: str) -> spaces.Space:
@@ -156,10 +157,6 @@ class Task(Batch):
 
     def finished(self) -> Array:
         return np.flatnonzero(~self.acting[:, 0])
-
-    def require_running(self) -> None:
-        if np.count_nonzero(self.acting) < self.acting.size:
-            raise NotRunning
 
     def checked(self, actions: ArrayLike) -> Array:
         try:

@@ -1,5 +1,7 @@
 """The process-wide random generators, which other people's environments may draw from."""
 
+import ctypes
+import pickle
 import random
 import sys
 from collections.abc import Iterator
@@ -8,31 +10,50 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+MERSENNE_BYTES = 625 * 4
+
 
 class GlobalGenerators(NamedTuple):
     """A snapshot. Two are equal if no one drew between them."""
 
     python: Any
-    numpy: tuple[Any, ...]
+    numpy: bytes
     torch: bytes | None
 
     @staticmethod
     def now() -> "GlobalGenerators":
-        kind, key, *rest = np.random.get_state()  # noqa: NPY002
         torch = sys.modules.get("torch")
         return GlobalGenerators(
-            random.getstate(),
-            (kind, np.asarray(key).tobytes(), *rest),
-            torch.get_rng_state().numpy().tobytes() if torch else None,
+            random.getstate(), _numpy_state(), torch.get_rng_state().numpy().tobytes() if torch else None
         )
 
-    def restore(self) -> None:
-        random.setstate(self.python)
-        kind, key, *rest = self.numpy
-        np.random.set_state((kind, np.frombuffer(key, np.uint32), *rest))  # type: ignore[arg-type]  # noqa: NPY002
-        if self.torch:
+    def restore(self, now: "GlobalGenerators | None" = None) -> None:
+        """Those that are the same `now` are left alone."""
+        if not now or now.python != self.python:
+            random.setstate(self.python)
+        if not now or now.numpy != self.numpy:
+            np.random.set_state(pickle.loads(self.numpy))  # noqa: NPY002
+            _last_seen.clear()
+        if self.torch and (not now or now.torch != self.torch):
             torch = sys.modules["torch"]
             torch.set_rng_state(torch.frombuffer(bytearray(self.torch), dtype=torch.uint8))
+
+
+_last_seen: dict[bytes, bytes] = {}
+
+
+def _numpy_state() -> bytes:
+    """Asking numpy takes longer than a step of a small environment, and seeing that nothing was drawn does not."""
+    bits = np.random.get_bit_generator()  # type: ignore[attr-defined]
+    memory = ctypes.string_at(bits.ctypes.state_address, MERSENNE_BYTES) if type(bits) is np.random.MT19937 else b""
+    if memory in _last_seen:
+        return _last_seen[memory]
+    state: Any = np.random.get_state(legacy=False)  # noqa: NPY002
+    saved = pickle.dumps(state)
+    _last_seen.clear()
+    if memory and not state["has_gauss"]:  # A spare normal deviate can be drawn without a trace in that memory.
+        _last_seen[memory] = saved
+    return saved
 
 
 @contextmanager
@@ -47,4 +68,4 @@ def undisturbed(seed: int | None = None) -> Iterator[None]:
                 sys.modules["torch"].default_generator.manual_seed(seed)
         yield
     finally:
-        before.restore()
+        before.restore(GlobalGenerators.now())

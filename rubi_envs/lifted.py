@@ -87,7 +87,7 @@ class Lifted(Batch):
         rows: Any = actions
         if _length(rows) != self.worlds or any(_length(row) != len(self.numbers) for row in rows):
             raise InputError(f"actions must have the shape worlds × agents, {self.acting.shape}")
-        chosen = np.full(self.acting.shape, None)
+        chosen = np.empty(self.acting.shape, object)
         for world, number in np.argwhere(self.acting).tolist():
             agent = self.possible_agents[number]
             chosen[world, number] = valid_action(
@@ -99,8 +99,9 @@ class Lifted(Batch):
         """One world's `actions`, untouched, as `advance` takes them. What is valid is the environment's to say."""
         if not isinstance(actions, Mapping):
             raise InputError(f"actions must be a dict from agent to action, not {type(actions).__name__}")
-        chosen = np.full(self.acting.shape, None)
-        chosen[0, self.numbered(actions)] = np.fromiter(actions.values(), object, len(actions))
+        chosen = np.empty(self.acting.shape, object)
+        for number, action in zip(self.numbered(actions), actions.values(), strict=True):
+            chosen[0, number] = action
         return chosen
 
     def advance(self, actions: Array) -> Step:
@@ -111,6 +112,7 @@ class Lifted(Batch):
         paid = [self.by_number(it, np.float64) for it in rewards]
         self.reward_shape = paid[0].shape[1:]
         ended, cut_off = (np.array([self.by_number(it, bool) for it in flags]) for flags in (terminated, truncated))
+        self.acting &= ~(ended | cut_off)
         return Step(self._observations(observations), np.array(paid), ended, cut_off, {})
 
     def numbered(self, agents: Any) -> list[int]:
@@ -122,10 +124,13 @@ class Lifted(Batch):
 
     def by_number(self, values: Mapping[str, Any], dtype: type[np.generic] | type[bool]) -> Array:
         """Numbers by agent as an array, with zeros for the agents that are left out."""
-        known = [agent for agent in values if agent in self.numbers]
-        given = np.array([values[agent] for agent in known], dtype)
-        array = np.zeros((len(self.numbers), *given.shape[1:]), dtype)
-        array[self.numbered(known)] = given
+        if list(values) == self.possible_agents:
+            array: Array = np.array(list(values.values()), dtype)
+        else:
+            known = [agent for agent in values if agent in self.numbers]
+            given = np.array([values[agent] for agent in known], dtype)
+            array = np.zeros((len(self.numbers), *given.shape[1:]), dtype)
+            array[self.numbered(known)] = given
         return array[:, 0] if array.shape[1:] == (1,) else array
 
     def state(self) -> Array:
@@ -145,8 +150,10 @@ class Lifted(Batch):
             self.turns[world] = Turn(kept, call(*arguments), before, GlobalGenerators.now())
         else:
             self.turns[world] = Turn(arguments, call(*arguments), None, None)
-        self.acting[world] = False
-        self.acting[world, self.numbered(self.envs[world].agents)] = True
+        agents = self.envs[world].agents
+        self.acting[world] = everyone = agents == self.possible_agents
+        if not everyone:
+            self.acting[world, self.numbered(agents)] = True
 
     def _observations(self, by_world: Sequence[Mapping[str, Any]]) -> Array:
         shape, dtype = self._layout or ((), object)

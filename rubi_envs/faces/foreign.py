@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 from pettingzoo import ParallelEnv
 
 from rubi_envs.batch import Infos
+from rubi_envs.errors import NotRunning
 from rubi_envs.faces.parallel import THE_WORLD, ByAgent, Face
 from rubi_envs.lifted import Lifted
 
@@ -39,7 +41,8 @@ class ForeignFace(Face):
         return observations, self._joined(infos, added, self.agents)
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
-        self.batch.require_running()
+        if not np.count_nonzero(self.batch.acting):
+            raise NotRunning
         lifted = self.lifted
         step = self.batch.advance(lifted.in_order(actions))
         observations, rewards, terminated, truncated, infos = lifted.turns[0].result

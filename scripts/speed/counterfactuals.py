@@ -76,6 +76,6 @@ def _difference_rewards(report: Report) -> None:
 
 def _overhead(make: NamedEnv, default: Any) -> float:
     """Everything in a wrapped step and reset, new instances included, to as many bare ones as there are worlds."""
-    wrapped = DifferenceRewards(make(), default_action=default, teams="all", new_instances=True)
+    wrapped = DifferenceRewards(make(), default_action=default, teams="all", new_instances="zombies" in make.name)
     assert wrapped.twins
     return parallel_rate(make(), most_steps=100) / parallel_rate(wrapped, most_steps=100) / (wrapped.twins.count + 1)

@@ -61,7 +61,7 @@ class Wrapper(Batch, metaclass=SameInterface):
         if UNSHAPED not in step.infos:
             step.infos[UNSHAPED] = step.rewards.copy()
         rewards = self.shaped(actions, acted, step)
-        if not acted.all():
+        if np.count_nonzero(acted) < acted.size:
             rewards[~(acted | self.acting | step.terminated | step.truncated)] = 0
         return Step(step.observations, rewards, step.terminated, step.truncated, step.infos)
 

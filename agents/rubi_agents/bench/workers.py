@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
@@ -25,6 +26,8 @@ SAME_EVERYWHERE = {
 
 def run_locally(runs: Sequence[Run], jobs: int) -> Generator[tuple[int, Record], None, None]:
     """Each run's number and record, as they finish. Each worker is a pool of its own, so a death has one suspect."""
+    # A worker renews itself once it has grown, as by importing PyTorch. No run is lost by that.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     waiting, died_once = deque(range(len(runs))), set()
     idle = [_worker() for _ in range(min(jobs, len(runs)))]
     busy: dict[Future, tuple[ProcessPoolExecutor, int]] = {}

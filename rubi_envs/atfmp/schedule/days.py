@@ -33,7 +33,9 @@ def written_days(table: Table, wanted: date | None) -> Array:
         return _from_parts(table)
     if "date" in table:
         return dates_in(table, "date", wanted, str)
-    raise table.missing("of dates (FL_DATE, date, or year, month and day; or a date within the departure time)")
+    if wanted:
+        return np.full(len(table), wanted.toordinal())
+    raise table.missing("of dates (FL_DATE, date, or year, month and day, unless the departures or --date have them)")
 
 
 def dates_in(table: Table, field: str, wanted: date | None, part: Callable[[str], str]) -> Array:

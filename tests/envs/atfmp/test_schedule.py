@@ -113,6 +113,7 @@ def test_choosing_a_day(tmp_path):
     with pytest.raises(InputError, match="no flights on 2024-09-08"):
         load_scenario(path, date="2024-09-08")
     assert flown(path, date="2024-09-06") == FLOWN
+    assert flown(write(tmp_path / "days.csv", BTS.replace("FL_DATE", "WHEN")), date="2024-09-06") == FLOWN
     path = write(tmp_path / "days.csv", BTS.replace("9/6/2024 12:00:00 AM", "06/09/2024"))
     with pytest.raises(InputError, match="could be 2024-06-09 or 2024-09-06"):
         load_scenario(path)

@@ -33,7 +33,9 @@ class Twin:
             for agent in self.env.agents
             if agent in real or agent not in alive
         }
-        actions.update((agent, defaults[agent]) for agent in self.absent if agent in self.env.agents)
+        for agent in self.absent:
+            if agent in self.env.agents:
+                actions[agent] = defaults[agent]
         return own_copy(actions)
 
 
@@ -115,7 +117,7 @@ class ReplayedTwins(Twins):
     def _check_control(self, world: int, real: tuple[Any, ...], control: tuple[Any, ...]) -> None:
         parts = ("observations", "rewards", "terminations", "truncations")[: len(real) - 1]
         for place, part in enumerate(parts):
-            if not control or not same(real[place], control[place]):
+            if not control or not (real[place] == control[place] if place > 1 else same(real[place], control[place])):
                 self.base.acting[world] = False
                 cause = (
                     "Its seed does not determine it once it has been used: "
@@ -130,14 +132,17 @@ class ReplayedTwins(Twins):
 
 
 def same(first: Any, second: Any) -> bool:
-    if isinstance(first, Mapping):
+    """Whether two results are equal to the bit, NaNs included."""
+    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray) and first.dtype.kind != "O":
+        return first.tobytes() == second.tobytes()
+    if isinstance(first, float | int) and isinstance(second, float | int):
+        return first == second or (first != first and second != second)
+    if isinstance(first, dict | Mapping):
         return (
-            isinstance(second, Mapping)
+            isinstance(second, dict | Mapping)
             and first.keys() == second.keys()
-            and all(same(first[key], second[key]) for key in first)
+            and all(map(same, first.values(), map(second.get, first)))
         )
     if isinstance(first, tuple | list):
         return isinstance(second, tuple | list) and len(first) == len(second) and all(map(same, first, second))
-    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray) and first.dtype != object:
-        return first.tobytes() == second.tobytes()
     return bool(np.all(first == second)) or bool(np.all(first != first) and np.all(second != second))
