@@ -47,6 +47,8 @@ class Trained:
             if frames := [Image.fromarray(frame) for frame in self.performance.frames]:
                 durations = [350] * (len(frames) - 1) + [1500]
                 frames[0].save(scratch / FILM, save_all=True, append_images=frames[1:], duration=durations, loop=0)
+            else:
+                (folder / FILM).unlink(missing_ok=True)  # It would show an earlier policy.
             return [name for name in FILES if (scratch / name).exists()]
 
 

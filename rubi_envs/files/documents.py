@@ -22,7 +22,7 @@ def read_document(path: Path, kind: str, version: int) -> dict[str, Any]:
     document = read_json(path)
     if not isinstance(document, dict) or "format" not in document:
         raise InputError(f"{path}: is not a saved {kind}, since it has no 'format'")
-    if document["format"] != version:
+    if str(document["format"]) != str(version):
         raise InputError(
             f"{path}: has format {document['format']!r}, and this release reads {version}: upgrade rubi-envs"
         )

@@ -147,10 +147,14 @@ def _read(database: duckdb.DuckDBPyConnection, path: Path, source: Path, fields:
 
     cells = [f"#{place + 1}::VARCHAR" for place in range(len(header))]
     named = max(place for place, heading in enumerate(header) if heading) + 1
+    # Nearly every row shows at its first wanted cell that it is not blank, which spares joining a hundred others.
+    blank = (
+        f"CASE WHEN trim({cells[min(places.values())]}) <> '' THEN false ELSE trim(concat({', '.join(cells)})) = '' END"
+    )
     wanted = ", ".join(f"coalesce({cells[place]}, '') AS c{place}" for place in places.values())
     database.execute(
         f"""CREATE TABLE body AS FROM (
-            SELECT row_number() OVER () AS row, trim(concat({", ".join(cells)})) = '' AS blank,
+            SELECT row_number() OVER () AS row, {blank} AS blank,
                 trim(concat({", ".join(["''", *cells[named:]])})) <> '' AS overlong, {wanted}
             FROM {reader} LIMIT {MAX_ROWS + 1})""",
         file,

@@ -1,5 +1,6 @@
 """The `rubi` command."""
 
+import io
 import sys
 
 import typer
@@ -32,6 +33,8 @@ def list_tasks() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Users' names may not fit the terminal's encoding.
     try:
         app(prog_name="rubi")
     except (InputError, MissingExtra) as error:

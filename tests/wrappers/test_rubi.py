@@ -91,6 +91,9 @@ def test_the_seed_alone_decides_the_result():
 def test_refusals():
     with pytest.raises(InputError, match="never vary"):
         probed(Planted(steps=2), 5, actions=lambda seen: {agent: 1 + int(it[0]) for agent, it in seen.items()})
+    with pytest.raises(InputError, match="never vary"):
+        probed(Planted(), 1)
+    assert probed(Planted(steps=9), 1).links.nnz > 0
     with pytest.raises(InputError, match="control twin"):
         probed(Planted(noise=1, source="unseeded"))
     with pytest.raises(InputError, match="default_action is missing"):

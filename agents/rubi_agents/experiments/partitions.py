@@ -38,6 +38,7 @@ class Row(NamedTuple):
     step_milliseconds: float | None = None
     max_size: int | None = None
     groups: int | None = None
+    groups_of_several: int | None = None
 
 
 @dataclass
@@ -94,6 +95,7 @@ def _learn(
     start = time.perf_counter()
     (choices,) = deque(epsilon_greedy(env, steps, seed), maxlen=1)
     milliseconds = 1000 * (time.perf_counter() - start) / steps
+    counts = (len(partition), sum(len(group) > 1 for group in partition)) if partition else (None, None)
     delay = int(task.airspace.schedule(choices).sum())
     return Row(
         method,
@@ -101,7 +103,7 @@ def _learn(
         cut(delay, int(task.airspace.greedy().sum())),
         milliseconds,
         size,
-        len(partition) if partition else None,
+        *counts,
     )
 
 
@@ -114,7 +116,7 @@ def _draw(comparison: Comparison) -> Figure:
     for axes, field, scale in ((cuts, "cut", 100), (times, "step_milliseconds", 1)):
         for method, color in GROUPINGS.items():
             points = [
-                (row.groups, scale * getattr(row, field), row.max_size)
+                (row.groups_of_several, scale * getattr(row, field), row.max_size)
                 for row in comparison.rows
                 if row.method == method
             ]
@@ -125,7 +127,7 @@ def _draw(comparison: Comparison) -> Figure:
         for row, color in zip(levels, ("C2", "C4", "C3", "C5", "C9", "black"), strict=False):
             label = f"{row.method}, {scale * getattr(row, field):.1f}"
             axes.axhline(scale * getattr(row, field), color=color, linestyle="--", linewidth=1, label=label)
-        axes.set(xscale="log", xlabel="Number of groups")
+        axes.set(xscale="log", xlabel="Number of groups, aircraft on their own apart")
         axes.spines[["top", "right"]].set_visible(False)
         axes.legend(frameon=False, fontsize=9, ncols=3, loc="upper center", bbox_to_anchor=(0.5, -0.12))
     # A learner that ends far worse than greedy would squash the rest, so it shows in the legend only.

@@ -7,6 +7,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter
 
 from rubi_agents.bench.scores import checkpoints
 from rubi_agents.report.comparison import Comparison
@@ -63,6 +64,7 @@ def curves(comparison: Comparison) -> Figure:
             if entrant.is_whole(task):
                 style = _style(comparison, name) | {"marker": "o", "markevery": [-1]}
                 _band(axes, np.array(checkpoints(steps)), estimate(mean, [entrant.curves(task)]), style)
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.set(title=task, xlabel="Steps", ylabel="Mean score", ylim=(max(axes.get_ylim()[0], LOWEST_SHOWN), 1.05))
     _legend(figure, comparison, list(comparison.entrants))
     return figure

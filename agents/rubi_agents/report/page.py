@@ -19,7 +19,7 @@ FILES = (PAGE, MARKDOWN, LATEX, *FIGURES)
 LOOK = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1e2533; max-width: 72rem; margin: 2rem auto; padding: 0 1rem }
-h2 { margin-top: 2.2rem } img { max-width: 100% } p { color: #4a5363; max-width: 50rem }
+h2 { margin-top: 2.2rem } img { max-width: 100%; margin-top: 1rem } p { color: #4a5363; max-width: 50rem }
 .scroll { overflow-x: auto } table { border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums }
 th, td { padding: .3rem .7rem; border-bottom: 1px solid #dde2ea } th { border-bottom-color: #1e2533 }
 .name { text-align: left } .figure { text-align: right; white-space: nowrap }

@@ -54,9 +54,10 @@ class TabularPolicy:
     def load(path: str | PathLike[str]) -> "TabularPolicy":
         document = read_document(Path(path), "policy", FORMAT)
         try:
-            values = {
-                it["agent"]: dict(zip(map(tuple, it["states"]), it["values"], strict=True)) for it in document["tables"]
-            }
+            values = {}
+            for table in document["tables"]:
+                states, rows = (np.asarray_chkfinite(table[key], np.float64).tolist() for key in ("states", "values"))
+                values[table["agent"]] = dict(zip(map(tuple, states), rows, strict=True))
             return TabularPolicy(values, document["roulette"])
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path}: is not a tabular policy ({type(error).__name__}: {error})") from None

@@ -40,8 +40,10 @@ def probe(
         actions_vary = actions_vary or _actions_differ(scripts[0], episode)
         rewards_differ = rewards_differ or _teammates_differ(episode, teams)
         progress("Probing", done / iterations)
+    if iterations == 1:  # A lone episode shows nothing to be constant, so it is enough that its own steps differ.
+        actions_vary = _actions_differ(episode, episode._replace(actions=episode.actions[1:], acted=episode.acted[1:]))
     if not actions_vary:
-        raise InputError("the actions never vary between the probe's episodes, so it cannot tell what depends on them")
+        raise InputError("the probe's actions never vary, so it cannot tell what depends on them")
     if not rewards_differ:
         raise InputError(
             "the agents all got the same, shared reward in every step: RUBI needs local rewards that differ"
