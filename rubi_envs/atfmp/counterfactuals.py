@@ -5,6 +5,7 @@ from scipy import sparse
 
 from rubi_envs.atfmp.airspace import Airspace
 from rubi_envs.atfmp.cascade import Round, scheduled_changes, scheduled_differences
+from rubi_envs.atfmp.congestion import observe
 from rubi_envs.atfmp.crowding import added_shares, share_changes
 from rubi_envs.atfmp.occupants import Occupants, empty_occupants, list_occupants
 from rubi_envs.atfmp.traffic import Traffic
@@ -26,7 +27,12 @@ class Counterfactuals:
         teams, groups = self._labels(teams), self._labels(groups)
         if self.weight is not None:
             scopes = groups * (teams.max() + 1) + teams
-            return -choices - self.weight * added_shares(*self._listed(delays), choices, scopes)
+            added = (
+                added_shares(*self._listed(delays), choices, scopes)
+                if np.ptp(scopes)
+                else self._added_overload(choices)
+            )
+            return -choices - self.weight * added
         while True:
             differences = np.zeros(len(choices))
             if scheduled_differences(*self._listed(delays), Round(choices, delays, groups), teams, differences):
@@ -43,6 +49,12 @@ class Counterfactuals:
             if len(changes[2]):
                 return sparse.csr_array(changes, shape)
             self.airspace.widen()
+
+    def _added_overload(self, choices: Array) -> Array:
+        """Everyone's shares together are the overload, to which a flight adds the full cells that it observes."""
+        met = np.empty((1, len(choices), choices.max() + 3), np.float32)
+        observe(self.airspace.traffic, choices[None], np.zeros(1, np.int64), met)
+        return (met[0, np.arange(len(choices)), choices] - met[0, :, 0]).astype(np.float64)
 
     def _labels(self, labels: Array) -> Array:
         if np.shape(labels) != (self.airspace.flights,):

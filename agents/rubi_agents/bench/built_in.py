@@ -16,6 +16,8 @@ from rubi_agents.tabular.training import make_loop
 from rubi_envs.registry import make_parallel
 
 SPELLS = 100
+FEWEST_UPDATES = 128
+"""On a small budget, PPO takes fewer worlds, so that it still makes this many updates."""
 
 
 def idle(make_env: MakeEnv, seed: int, steps: int) -> Policy:
@@ -57,7 +59,8 @@ def shared_ppo(make_env: MakeEnv, seed: int, steps: int) -> Iterator[Policy]:
     from rubi_agents.sb3.ppo import ppo, recipe_for
 
     recipe = recipe_for(make_env(worlds=1))
-    for _, policy in ppo(make_env(worlds=min(recipe.worlds, steps)), steps, seed, recipe):
+    worlds = int(np.clip(steps // (recipe.rollout * FEWEST_UPDATES), 1, recipe.worlds))
+    for _, policy in ppo(make_env(worlds=worlds), steps, seed, recipe):
         yield policy
 
 
