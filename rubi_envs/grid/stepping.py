@@ -1,9 +1,13 @@
 """The engine over many worlds, and what their agents see."""
 
+from collections.abc import Callable
+from functools import cache
+
+import numba
 import numpy as np
 
 from rubi_envs.compiled import Array, at, inlined, is_size, kernel, lean_kernel
-from rubi_envs.grid.engine import LOADS, PASS, Record, copy_world, play, running
+from rubi_envs.grid.engine import AGENT, CELL, LOADS, PASS, WORLD, Record, copy_world, play, running
 from rubi_envs.grid.layout import Parts
 
 GOES_ON, SOLVED, OUT_OF_TIME = range(3)
@@ -100,6 +104,14 @@ def step_one(
     for number, agent in enumerate(agents[0]):
         outcomes[number] = 4 * agent.effective_action + 2 * agent.caused_change + (agent.reward > 0)
     return GOES_ON if running(worlds[0]) else SOLVED if worlds[0].solved else OUT_OF_TIME
+
+
+@cache
+def direct_step() -> Callable[..., int]:
+    """`step_one`, compiled for the arrays that a Grid holds. Matching argument types anew takes as long as the step."""
+    records = np.zeros(1, CELL), np.zeros(1, WORLD), np.zeros((1, 1), AGENT)
+    arguments = *records, b"", 0, np.zeros((1, 1), np.float32), np.zeros(1, np.uint8)
+    return step_one.compile(tuple(map(numba.typeof, arguments)))  # type: ignore[attr-defined]
 
 
 @lean_kernel

@@ -16,11 +16,11 @@ from rubi_envs.grid.stepping import (
     OUT_OF_TIME,
     OUTCOMES,
     SOLVED,
+    direct_step,
     observe_all,
     restart,
     sizes,
     step_all,
-    step_one,
 )
 
 MAX_OBSERVED = 2**29
@@ -82,7 +82,7 @@ class Grid(Task):
     def advance_by_agent(self, actions: bytes) -> tuple[dict[str, Any], ...]:
         """`advance` for a lone world, straight to dicts. With so few agents, arrays cost more than the rules."""
         seen, outcomes = np.empty(self._seen_shape, np.float32), self._outcomes
-        ending = step_one(
+        ending = direct_step()(
             self.layout.cells, self.world_records, self.agent_records, actions, self._doors, seen, outcomes
         )
         if ending:

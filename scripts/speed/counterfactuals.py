@@ -18,6 +18,7 @@ PUBLIC = {
     "pursuit": (NamedEnv("sisl/pursuit-v6", {"n_pursuers": 4, "max_cycles": 100}), 4),
     "knights_archers_zombies": (NamedEnv("butterfly/knights_archers_zombies-v11"), 5),
     "battle, 12 × 12": (NamedEnv("magent2.environments.battle_v4:parallel_env", {"map_size": 12}), 6),
+    "battle, 25 × 25": (NamedEnv("magent2.environments.battle_v4:parallel_env", {"map_size": 25}), 6),
     "lbforaging": (NamedEnv("lbforaging:Foraging-8x8-2p-1f-v3"), 0),
 }
 
@@ -76,6 +77,8 @@ def _difference_rewards(report: Report) -> None:
 
 def _overhead(make: NamedEnv, default: Any) -> float:
     """Everything in a wrapped step and reset, new instances included, to as many bare ones as there are worlds."""
-    wrapped = DifferenceRewards(make(), default_action=default, teams="all", new_instances="zombies" in make.name)
+    wrapped = DifferenceRewards(
+        make(), default_action=default, teams="all", new_instances="zombies" in make.name or "Foraging" in make.name
+    )
     assert wrapped.twins
     return parallel_rate(make(), most_steps=100) / parallel_rate(wrapped, most_steps=100) / (wrapped.twins.count + 1)
