@@ -16,6 +16,8 @@ from rubi_envs.errors import InputError, some, whole_number
 from rubi_envs.global_generators import GlobalGenerators, undisturbed
 from rubi_envs.instances import Copies, Factory, discard
 
+WHOLE_NUMBERS = frozenset({int, np.int32, np.int64})
+
 
 class Turn(NamedTuple):
     """A world's latest reset or step: its arguments and its result, and the global generators around it."""
@@ -195,8 +197,10 @@ def valid_action(space: spaces.Space, action: Any, whose: str) -> Any:
 
 def own_copy(arguments: Any) -> Any:
     """A deep copy, made quickly for the usual dict of whole numbers."""
-    if isinstance(arguments, dict):
-        return {key: it if isinstance(it, int | np.integer) else copy.deepcopy(it) for key, it in arguments.items()}
+    if type(arguments) is dict:
+        if WHOLE_NUMBERS.issuperset(map(type, arguments.values())):
+            return arguments.copy()
+        return {key: it.copy() if type(it) is np.ndarray else copy.deepcopy(it) for key, it in arguments.items()}
     return copy.deepcopy(arguments)
 
 

@@ -27,14 +27,16 @@ class Twin:
         self.env, self.absent = env, absent
         self.generators: GlobalGenerators | None = None
 
-    def actions(self, real: Mapping[str, Any], alive: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
-        actions = {
-            agent: real[agent] if agent in alive else defaults[agent]
-            for agent in self.env.agents
-            if agent in real or agent not in alive
-        }
+    def actions(self, real: Mapping[str, Any], alive: list[str], defaults: Mapping[str, Any]) -> dict[str, Any]:
+        """`alive` are those who were in the real world. If it let one of them give no action, so does the twin."""
+        here = self.env.agents
+        if here == alive and len(real) == len(alive):
+            actions = dict(real)
+        else:
+            there = set(alive)
+            actions = {it: real[it] if it in there else defaults[it] for it in here if it in real or it not in there}
         for agent in self.absent:
-            if agent in self.env.agents:
+            if agent in here:
                 actions[agent] = defaults[agent]
         return own_copy(actions)
 
@@ -50,7 +52,7 @@ class ReplayedTwins(Twins):
             self._absent[twin].append(agent)
         self.twins: list[list[Twin]] = [[] for _ in range(base.worlds)]
         self._used = [False] * base.worlds
-        self._alive: list[dict[str, None]] = [{} for _ in range(base.worlds)]
+        self._alive: list[list[str]] = [[] for _ in range(base.worlds)]
         self._left_at: list[GlobalGenerators | None] = [None] * base.worlds
         self._draws_globally = False
 
@@ -89,7 +91,7 @@ class ReplayedTwins(Twins):
             twin.env.remove_agents(list(twin.absent))
         return result
 
-    def _step(self, twin: Twin, real: Mapping[str, Any], alive: Mapping[str, Any]) -> tuple[Any, ...]:
+    def _step(self, twin: Twin, real: Mapping[str, Any], alive: list[str]) -> tuple[Any, ...]:
         if not twin.env.agents:
             return ()
         self.steps += 1
@@ -110,7 +112,7 @@ class ReplayedTwins(Twins):
                 results.append(call(twin, turn))
                 if self._draws_globally:
                     twin.generators = GlobalGenerators.now()
-        self._left_at[world], self._alive[world] = turn.after, dict.fromkeys(self.base.envs[world].agents)
+        self._left_at[world], self._alive[world] = turn.after, list(self.base.envs[world].agents)
         self._check_control(world, turn.result, results[-1])
         return results
 
