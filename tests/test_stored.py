@@ -4,9 +4,10 @@ from rubi_agents.atfmp import solve
 from rubi_agents.report.comparison import Comparison
 from rubi_agents.roles import perform
 from rubi_agents.tabular.policy import TabularPolicy
+from rubi_wrappers import Partition
+
 from rubi_envs.atfmp import generate, load_scenario
 from rubi_envs.registry import make_parallel
-from rubi_wrappers import Partition
 from tests.support import ROOT
 
 STORED = ROOT / "tests/stored/format_1"

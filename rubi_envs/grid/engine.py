@@ -80,11 +80,10 @@ def _move(cells: Array, world: Record, agents: Array, actions: Array) -> None:
         agent.target = agent.cell
         if agent.cell != NOWHERE:
             wanted = cells[agent.cell].leads_to[actions[number]]
-            agent.target = agent.cell if cells[wanted].door & ~world.open_doors else wanted
+            agent.target += (cells[wanted].door & ~world.open_doors == 0) * (wanted - agent.cell)
     while _mark_blocked(agents):
         for agent in agents:
-            if agent.blocked:
-                agent.target = agent.cell
+            agent.target += agent.blocked * (agent.cell - agent.target)  # A branch here would often be mispredicted.
     was_open = world.open_doors
     for number, agent in enumerate(agents):
         if agent.cell != NOWHERE:
@@ -111,7 +110,7 @@ def _mark_blocked(agents: Array) -> bool:
 @inlined
 def _pass_loads(cells: Array, agents: Array, actions: Array) -> None:
     for number, agent in enumerate(agents):
-        agent.target = _receiver(cells, agents, agent.cell) if actions[number] == PASS and agent.loaded else NOWHERE
+        agent.target = _receiver(cells, agents, agent.cell) if (actions[number] == PASS) & agent.loaded else NOWHERE
     for agent in agents:
         if agent.target != NOWHERE:
             givers = 0
@@ -136,10 +135,10 @@ def _take_and_deliver(cells: Array, world: Record, agents: Array) -> None:
     for agent in agents:
         if agent.cell == NOWHERE:
             continue
-        if cells[agent.cell].depot and world.in_depot and not agent.loaded:
+        if cells[agent.cell].depot & (world.in_depot > 0) & (not agent.loaded):
             agent.loaded = True
             world.in_depot -= 1
-        elif cells[agent.cell].goal and agent.loaded:
+        elif cells[agent.cell].goal & agent.loaded:
             agent.loaded, agent.reward = False, 1.0
             world.undelivered -= 1
     world.solved = world.undelivered == 0

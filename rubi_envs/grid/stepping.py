@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numba
 import numpy as np
@@ -27,25 +28,28 @@ def sizes(agents: int, doors: int, has_depot: bool) -> tuple[int, int]:
 @inlined
 def observe(cells: Array, world: Record, agents: Array, doors: int, has_depot: bool, seen: Array) -> None:
     """Fill in each agent's row: every agent's part, the doors, the loads in the depot, its own part, and who it is."""
-    for number, observer in enumerate(agents):
-        row, place = seen[number], 0
-        for agent in agents:
-            place = _describe(cells, agent, has_depot, row, place)
+    each = 2 + has_depot
+    after_agents = each * len(agents)
+    own = after_agents + doors + has_depot
+    for number, agent in enumerate(agents):
+        part = cells[agent.cell].down, cells[agent.cell].across, np.float32(agent.loaded)
+        for observer in range(len(agents)):
+            _describe(part, has_depot, seen[observer], each * number)
+            seen[observer, at(own + each, number)] = observer == number
+        _describe(part, has_depot, seen[number], own)
+    open_doors, in_depot = world.open_doors, np.float32(world.in_depot) / np.float32(LOADS)
+    for observer in range(len(agents)):
         for door in range(doors):
-            row[at(place, door)] = (world.open_doors >> door) & 1
+            seen[observer, at(after_agents, door)] = (open_doors >> door) & 1
         if has_depot:
-            row[at(place, doors)] = np.float32(world.in_depot) / np.float32(LOADS)
-        place = _describe(cells, observer, has_depot, row, place + doors + has_depot)
-        for other in range(len(agents)):
-            row[at(place, other)] = other == number
+            seen[observer, at(after_agents, doors)] = in_depot
 
 
 @inlined
-def _describe(cells: Array, agent: Record, has_depot: bool, row: Array, place: int) -> int:
-    row[at(place, 0)], row[at(place, 1)] = cells[agent.cell].down, cells[agent.cell].across
+def _describe(part: tuple[Any, Any, Any], has_depot: bool, row: Array, place: int) -> None:
+    row[at(place, 0)], row[at(place, 1)] = part[0], part[1]
     if has_depot:
-        row[at(place, 2)] = agent.loaded
-    return place + 2 + has_depot
+        row[at(place, 2)] = part[2]
 
 
 @lean_kernel
