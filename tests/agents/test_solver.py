@@ -6,9 +6,11 @@ from rubi_agents.atfmp import solve
 from rubi_agents.atfmp.log_linear import revise_all
 from scipy.optimize import LinearConstraint, milp
 
-from rubi_envs.atfmp import Airspace, generate, load_scenario
+from rubi_envs.atfmp import Airspace, Scenario, generate, load_scenario
 from rubi_envs.atfmp.bound import dual_value
 from rubi_envs.atfmp.prices import MINUTE
+from rubi_envs.atfmp.scenario import Crossings
+from rubi_envs.atfmp.sectors import capacity_from_demand
 from rubi_envs.atfmp.traffic import fly_all
 from tests import plain_air_traffic as plain
 from tests.support import DATA, needs_data, random_scenario
@@ -68,6 +70,15 @@ def test_a_sweep_is_a_softmax_over_difference_rewards(seed):
     fly_all(traffic, choices, room)
     revise_all(traffic, room, prices, choices, 8, 2.0, 1.5, draws)
     assert choices.tolist() == expected
+
+
+def test_large_sectors_are_planned_as_well_as_small_ones():
+    random = np.random.default_rng(0)
+    enter = random.integers(60, size=(2000, 1)) + 10 * np.arange(5)
+    sector = (random.integers(4, size=(2000, 1)) + np.arange(5)) % 8
+    crossings = Crossings(np.repeat(np.arange(2000), 5), sector.ravel(), enter.ravel(), enter.ravel() + 10)
+    capacity = capacity_from_demand(crossings, 8, 0.92)
+    assert solve(Scenario.of(list(map(str, range(2000))), "abcdefgh", capacity, crossings)).gap < 0.15
 
 
 def test_seeds_and_limits():

@@ -33,6 +33,7 @@ class Stage(NamedTuple):
 HOT, COLD, FEASIBLE = Stage(0.6, 0.1, 0.1), Stage(0.12, 4, 0.2), Stage(0.06, LONGEST_CHOICE, 0.2)
 SWEEPS = 1000
 SETTLING_SWEEPS = 5
+USUAL_CAPACITY = 30
 
 
 def log_linear(
@@ -51,13 +52,16 @@ def log_linear(
     room = np.empty_like(prices)
     fly_all(traffic, choices, room)
 
+    # In a large sector many aircraft answer to one price, so a full step would make them swing to and fro together.
+    crowd = np.median(traffic.capacity[room < 0]) if (room < 0).any() else 0
+    damping = (USUAL_CAPACITY / max(crowd, USUAL_CAPACITY)) ** 1.5
     sweeps = affordable(SWEEPS, greedy)
     stages = np.concatenate([np.geomspace(HOT, COLD, sweeps), np.geomspace(COLD, FEASIBLE, sweeps // 10)]).tolist()
     # Last, with no prices, each aircraft moves up into any gap that is left.
     stages += [Stage(0.01, FEASIBLE.weight, 0.0)] * SETTLING_SWEEPS
     for sweep, (temperature, weight, price_step) in enumerate(stages, 1):
         if price_step:
-            _reprice(prices, room, np.float32(price_step * MINUTE))
+            _reprice(prices, room, np.float32(price_step * damping * MINUTE))
         else:
             prices[:] = 0
         revise_all(traffic, room, prices, choices, max_delay, temperature, float(weight), random.random(len(choices)))
