@@ -1,18 +1,24 @@
 """Spreading runs over local processes or a Dask cluster. Either way, a worker that dies loses no run."""
 
 import os
+import pickle
+import subprocess
+import sys
+import tempfile
 import threading
 import time
 import warnings
 from collections import deque
 from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from pathlib import Path
 
 from joblib.externals.loky import ProcessPoolExecutor
 
 from rubi_agents.bench.run import Record, Run, execute
 from rubi_envs.errors import InputError
 from rubi_envs.extras import require_extra
+from rubi_envs.files.documents import read_json, write_document
 
 DIED = {"error": "the run's process died more than once, as from a crash or from running out of memory"}
 # As Dask sets them for its workers, so that sums and the order of sets come out the same in both.
@@ -60,9 +66,29 @@ def run_on_cluster(runs: Sequence[Run], address: str) -> Generator[tuple[int, Re
     except (OSError, ValueError) as error:
         raise InputError(f"there is no Dask scheduler at {address}: {error}") from None
     with client:
-        numbers = {client.submit(execute, run, pure=False): number for number, run in enumerate(runs)}
+        numbers = {client.submit(_execute_apart, run, pure=False): number for number, run in enumerate(runs)}
         for future in as_completed(list(numbers), loop=client.loop):
             yield numbers[future], DIED if isinstance(future.exception(), KilledWorker) else _record(future)
+
+
+def _execute_apart(run: Run) -> Record:
+    """Execute a run in a new process, since a Dask worker's own threads draw from the global generator at any time."""
+    import cloudpickle
+
+    with tempfile.TemporaryDirectory() as scratch:
+        result = Path(scratch) / "record.json"
+        command = [sys.executable, "-c", f"from {__name__} import _serve; _serve()", result, str(os.getpid())]
+        variables = os.environ | SAME_EVERYWHERE | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        for _ in range(2):
+            subprocess.run(command, input=cloudpickle.dumps(run), env=variables)
+            if result.exists():
+                return read_json(result)
+    return DIED
+
+
+def _serve() -> None:
+    _die_with(int(sys.argv[2]))
+    write_document(Path(sys.argv[1]), execute(pickle.load(sys.stdin.buffer)))
 
 
 def _record(future: Future) -> Record:
