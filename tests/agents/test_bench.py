@@ -30,7 +30,7 @@ def noisy(make_env, seed, steps):
     with (HERE / "starts").open("a") as log:
         print(seed, file=log)
     if seed == 1 and (HERE / "die").exists():
-        (HERE / "die").unlink()
+        (HERE / "die").unlink(missing_ok=True)
         os.kill(os.getpid(), signal.SIGKILL)
     while seed == 2 and (HERE / "wait").exists():
         time.sleep(0.05)

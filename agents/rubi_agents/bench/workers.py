@@ -77,7 +77,7 @@ def _execute_apart(run: Run) -> Record:
 
     with tempfile.TemporaryDirectory() as scratch:
         result = Path(scratch) / "record.json"
-        command = [sys.executable, "-c", f"from {__name__} import _serve; _serve()", result, str(os.getpid())]
+        command = [sys.executable, "-c", f"from {__name__} import _serve; _serve()", str(result), str(os.getpid())]
         variables = os.environ | SAME_EVERYWHERE | {"PYTHONPATH": os.pathsep.join(sys.path)}
         for _ in range(2):
             subprocess.run(command, input=cloudpickle.dumps(run), env=variables)
