@@ -18,7 +18,7 @@ from rubi_agents.training import NEGOTIATION
 
 from rubi_envs import Batch, lift, make_batch
 from rubi_envs.atfmp import Airspace, load_scenario
-from rubi_envs.naming import NamedEnv
+from rubi_envs.core.loading import NamedEnv
 
 SEEDS = range(5)
 SPREAD_STEPS, SPREAD_EPISODES = 24_000, 40
@@ -49,7 +49,7 @@ def air_traffic(training_day: str, test_day: str) -> None:
         show(reward, cuts, ".1%")
 
 
-def spread() -> None:
+def map_in_processes() -> None:
     """The team's return in simple_spread with 6 agents, on episodes that training did not see."""
     make = NamedEnv("mpe2:mpe/simple_spread-v4", {"N": 6})
     episodes = range(10**6, 10**6 + SPREAD_EPISODES)
@@ -68,6 +68,6 @@ if __name__ == "__main__":
         case ["air-traffic", training_day, test_day]:
             air_traffic(training_day, test_day)
         case ["spread"]:
-            spread()
+            map_in_processes()
         case _:
             sys.exit(__doc__)

@@ -10,8 +10,8 @@ from rubi_agents.rewards import REWARDS
 from rubi_agents.tabular.learning import Settings
 from rubi_agents.tabular.training import train_tabular
 
-from rubi_envs.jobs import spread
-from rubi_envs.registry import make_parallel
+from rubi_envs.core.registry import make_parallel
+from rubi_envs.runtime.jobs import map_in_processes
 
 TASKS = ("rubi/Switch2-v0", "rubi/Switch3-v0", "rubi/Transport-v0")
 SEEDS = (100, 101, 102)
@@ -34,5 +34,5 @@ def score(learner: str, reward: str, settings: Settings) -> float:
 
 if __name__ == "__main__":
     for (learner, grid), reward in product(GRIDS.items(), REWARDS):
-        scores = list(spread(score, ((learner, reward, settings) for settings in grid), jobs=2))
+        scores = list(map_in_processes(score, ((learner, reward, settings) for settings in grid), jobs=2))
         print(f'("{learner}", "{reward}"): Settings{tuple(grid[np.argmin(scores)])},', flush=True)

@@ -7,7 +7,7 @@ from rubi_agents.tabular.policy import TabularPolicy
 from rubi_wrappers import Partition
 
 from rubi_envs.atfmp import generate, load_scenario
-from rubi_envs.registry import make_parallel
+from rubi_envs.core.registry import make_parallel
 from tests.support import ROOT
 
 STORED = ROOT / "tests/stored/format_1"

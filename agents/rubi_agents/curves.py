@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from rubi_envs.compiled import Array
 from rubi_envs.files.output import write_csv
+from rubi_envs.jit.decorators import Array
 
 POINTS = 100
 TABLE, PICTURE = FILES = ("curve.csv", "curve.png")

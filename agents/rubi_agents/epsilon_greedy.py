@@ -6,7 +6,7 @@ import numpy as np
 
 from rubi_agents.spaces import action_count
 from rubi_envs import Batch
-from rubi_envs.compiled import Array, kernel
+from rubi_envs.jit.decorators import Array, kernel
 
 
 def epsilon_greedy(env: Batch, steps: int, seed: int = 0, epsilon: float = 0.15, rate: float = 0.02) -> Iterator[Array]:

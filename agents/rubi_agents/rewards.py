@@ -8,7 +8,7 @@ from typing import Any
 from rubi_wrappers import DifferenceRewards, Redistribute, TeamReward
 from rubi_wrappers.sharing.rules import RULES
 
-from rubi_envs.errors import InputError
+from rubi_envs.core.errors import InputError
 
 WRAPPERS: dict[str, Callable[..., Any] | None] = {
     **{rule: partial(Redistribute, rule=rule) for rule in RULES},

@@ -7,10 +7,10 @@ from typing import Any
 
 from pettingzoo import ParallelEnv
 
-from rubi_envs.compiled import Array
-from rubi_envs.faces import as_batch
+from rubi_envs.adapters import as_batch
 from rubi_envs.grid.engine import PASS
 from rubi_envs.grid.task import Grid
+from rubi_envs.jit.decorators import Array
 
 Policy = Callable[[dict[str, Any]], Mapping[str, Any]]
 MOST_FRAMES = 200

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from rubi_envs.compiled import Array
+from rubi_envs.jit.decorators import Array
 
 RESAMPLES = 2000
 CONFIDENCE = 0.95

@@ -13,14 +13,14 @@ from rubi_agents.roles import Performance, perform
 from rubi_agents.tabular.learning import LEARNERS as TABULAR
 from rubi_agents.tabular.training import Training, train_tabular
 from rubi_envs import TASKS, Batch, InputError, lift
-from rubi_envs.batch import Step, Task
-from rubi_envs.compiled import Array
-from rubi_envs.errors import whole_number
-from rubi_envs.faces import as_batch
+from rubi_envs.adapters import as_batch
+from rubi_envs.core.batch import Step, Task
+from rubi_envs.core.errors import whole_number
+from rubi_envs.core.loading import NamedEnv
+from rubi_envs.core.registry import AIR_TRAFFIC, GRID
 from rubi_envs.files.output import staged
-from rubi_envs.naming import NamedEnv
-from rubi_envs.progress import Progress, silent
-from rubi_envs.registry import AIR_TRAFFIC, GRID
+from rubi_envs.jit.decorators import Array
+from rubi_envs.runtime.progress import Progress, silent
 
 LEARNERS = (*TABULAR, "ppo")
 POLICY, FILM = "policy.json", "policy.gif"

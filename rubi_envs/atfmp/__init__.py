@@ -1,9 +1,9 @@
 """Air traffic flow management: scenarios, the game, and its yardsticks."""
 
-from rubi_envs.atfmp.airspace import Airspace
-from rubi_envs.atfmp.bound import lower_bound
 from rubi_envs.atfmp.generator import generate
-from rubi_envs.atfmp.scenario import Scenario
-from rubi_envs.atfmp.sources import load_scenario, save_scenario
+from rubi_envs.atfmp.model.airspace import Airspace
+from rubi_envs.atfmp.model.bound import lower_bound
+from rubi_envs.atfmp.model.scenario import Scenario
+from rubi_envs.atfmp.readers.sources import load_scenario, save_scenario
 
 __all__ = ["Airspace", "Scenario", "generate", "load_scenario", "lower_bound", "save_scenario"]

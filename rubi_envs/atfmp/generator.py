@@ -8,12 +8,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from rubi_envs.atfmp.hubs import HUBS
-from rubi_envs.atfmp.routes import Legs, fly, kilometres, unit_vectors, usual_minutes
-from rubi_envs.atfmp.scenario import MAX_FLIGHTS, Scenario
-from rubi_envs.atfmp.sectors import FEWEST_SECTORS, MOST_SECTORS, EqualLoadSectors, capacity_from_demand
-from rubi_envs.compiled import Array
-from rubi_envs.errors import whole_number
+from rubi_envs.atfmp.geography.hubs import HUBS
+from rubi_envs.atfmp.geography.routes import Legs, fly, kilometres, unit_vectors, usual_minutes
+from rubi_envs.atfmp.geography.sectors import FEWEST_SECTORS, MOST_SECTORS, EqualLoadSectors, capacity_from_demand
+from rubi_envs.atfmp.model.scenario import MAX_FLIGHTS, Scenario
+from rubi_envs.core.errors import whole_number
+from rubi_envs.jit.decorators import Array
 
 FULL_DAY = 35_000
 FIRST_BANK, BANK_INTERVAL, BANK_SPREAD, BANKS = 6 * 60, 90, 45, 11

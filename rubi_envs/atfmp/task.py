@@ -9,15 +9,15 @@ from gymnasium import spaces
 from scipy import sparse
 
 from rubi_envs.atfmp import viewer
-from rubi_envs.atfmp.airspace import Airspace
-from rubi_envs.atfmp.congestion import observe, overload_shares
-from rubi_envs.atfmp.counterfactuals import Counterfactuals
+from rubi_envs.atfmp.counterfactuals.answers import Counterfactuals
 from rubi_envs.atfmp.generator import FULL_DAY, generate
-from rubi_envs.atfmp.scenario import Scenario
-from rubi_envs.atfmp.sources import load_scenario
-from rubi_envs.batch import Infos, Step, Task
-from rubi_envs.compiled import Array
-from rubi_envs.errors import InputError, real_number, whole_number
+from rubi_envs.atfmp.model.airspace import Airspace
+from rubi_envs.atfmp.model.congestion import observe, overload_shares
+from rubi_envs.atfmp.model.scenario import Scenario
+from rubi_envs.atfmp.readers.sources import load_scenario
+from rubi_envs.core.batch import Infos, Step, Task
+from rubi_envs.core.errors import InputError, real_number, whole_number
+from rubi_envs.jit.decorators import Array
 
 MAX_DELAY = 1440
 MAX_ROUNDS = 2**24  # The observation counts rounds in a float32.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rubi_envs.atfmp.airspace import Airspace
-from rubi_envs.compiled import Array
+from rubi_envs.atfmp.model.airspace import Airspace
+from rubi_envs.jit.decorators import Array
 
 HEIGHT, WIDTH = 480, 720
 EMPTY, FULL, OVERLOADED = (13, 22, 43), (96, 190, 235), (255, 84, 64)

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from rubi_envs.errors import InputError
+from rubi_envs.core.errors import InputError
 from rubi_envs.files.output import staged
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from rubi_envs.errors import InputError
+from rubi_envs.core.errors import InputError
 
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
 

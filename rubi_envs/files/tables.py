@@ -13,10 +13,10 @@ import duckdb
 import numpy as np
 from numpy.typing import DTypeLike
 
-from rubi_envs.compiled import Array
-from rubi_envs.errors import InputError, some
+from rubi_envs.core.errors import InputError, some
 from rubi_envs.files.output import from_text
 from rubi_envs.files.unpacking import unpack
+from rubi_envs.jit.decorators import Array
 
 MAX_ROWS = 50_000_000
 ROWS_ABOVE_HEADER = 50

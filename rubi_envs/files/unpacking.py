@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
 
-from rubi_envs.errors import InputError, some
+from rubi_envs.core.errors import InputError, some
 
 MAX_BYTES = 4 * 2**30
 PARQUET = (".parquet", ".pq")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rubi_envs.compiled import Array, inlined
+from rubi_envs.jit.decorators import Array, inlined
 
 STAY, UP, DOWN, LEFT, RIGHT, PASS = range(6)
 LOADS = 5

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rubi_envs.compiled import Array, Sized
-from rubi_envs.errors import InputError
+from rubi_envs.core.errors import InputError
 from rubi_envs.grid.engine import AGENT, CELL, DOWN, LEFT, LOADS, RIGHT, UP, WORLD
+from rubi_envs.jit.decorators import Array, Sized
 
 SWITCH2 = """
 A##1####

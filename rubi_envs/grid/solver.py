@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from rubi_envs.compiled import Array, kernel
-from rubi_envs.errors import InputError
+from rubi_envs.core.errors import InputError
 from rubi_envs.grid.engine import PASS, copy_world, play, state_code
 from rubi_envs.grid.layout import Layout
+from rubi_envs.jit.decorators import Array, kernel
 
 MAX_STATES = 2_000_000
 MAX_STEPS_TRIED = 200_000_000

@@ -7,9 +7,9 @@ from typing import Any
 import numba
 import numpy as np
 
-from rubi_envs.compiled import Array, at, inlined, is_size, kernel, lean_kernel
 from rubi_envs.grid.engine import AGENT, CELL, LOADS, PASS, WORLD, Record, copy_world, play, running
 from rubi_envs.grid.layout import Parts
+from rubi_envs.jit.decorators import Array, at, inlined, is_size, kernel, lean_kernel
 
 GOES_ON, SOLVED, OUT_OF_TIME = range(3)
 OUTCOMES = [

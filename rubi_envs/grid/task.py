@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rubi_envs.batch import Infos, Step, Task
-from rubi_envs.compiled import Array
-from rubi_envs.errors import InputError, whole_number
+from rubi_envs.core.batch import Infos, Step, Task
+from rubi_envs.core.errors import InputError, whole_number
 from rubi_envs.grid.engine import NOWHERE
 from rubi_envs.grid.layout import SWITCH2, Layout
 from rubi_envs.grid.stepping import (
@@ -22,6 +21,7 @@ from rubi_envs.grid.stepping import (
     sizes,
     step_all,
 )
+from rubi_envs.jit.decorators import Array
 
 MAX_OBSERVED = 2**29
 

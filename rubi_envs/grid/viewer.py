@@ -3,9 +3,9 @@
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from rubi_envs.compiled import Array
 from rubi_envs.grid.engine import LOADS, Record
 from rubi_envs.grid.layout import DEPOT, DOORS, FLOOR, GOAL, STARTS, SWITCHES, Layout
+from rubi_envs.jit.decorators import Array
 
 NIGHT, TILE, CRATE, CRATE_EDGE, GREEN = "#1e2533", "#eef1f5", "#e3b069", "#7a5221", "#2fa66a"
 AGENT_COLORS = ("#2274d9", "#e2493b", "#8e55c9", "#0f9b9b", "#d4569a", "#66707f")

@@ -85,7 +85,7 @@ def scenario(
     airports: Airports = None,
 ) -> None:
     """Turn a flight schedule into a scenario folder."""
-    from rubi_envs.atfmp.folder import FILES
+    from rubi_envs.atfmp.readers.folder import FILES
 
     check_destination(out, FILES, [file, sectors, Path(capacity or ""), airports])
     day = load_day(file, None, date, sectors, capacity, airports)

@@ -7,7 +7,7 @@ from rich import box, progress
 from rich.console import Console
 from rich.table import Table
 
-from rubi_envs.progress import Progress
+from rubi_envs.runtime.progress import Progress
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import typer
 
 from rubi_cli import air_traffic, benchmark, own_environments, reproduce, train
 from rubi_envs import TASKS, InputError
-from rubi_envs.extras import MissingExtra
+from rubi_envs.runtime.extras import MissingExtra
 
 app = typer.Typer(
     help="Multi-agent credit assignment: air traffic, grid tasks, difference rewards and RUBI.",

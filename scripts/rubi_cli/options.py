@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from rubi_envs import InputError
-from rubi_envs.naming import NamedEnv
+from rubi_envs.core.loading import NamedEnv
 
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Jobs = Annotated[int, Option(help="How many processes to work in.")]

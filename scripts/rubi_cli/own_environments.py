@@ -7,7 +7,7 @@ from typer import Option
 
 from rubi_cli.display import print_table, progress_bars
 from rubi_cli.options import DefaultAction, Env, Jobs, Seed, Settings, Teams, named_env, value
-from rubi_envs.errors import InputError, some
+from rubi_envs.core.errors import InputError, some
 from rubi_envs.files.output import check_destination, staged
 
 PARTITION, PICTURE = FILES = ("partition.json", "impact.png")

@@ -9,9 +9,9 @@ from rubi_wrappers import DifferenceRewards
 
 import rubi_envs
 from rubi_envs.atfmp import Airspace
-from rubi_envs.atfmp.traffic import Traffic
-from rubi_envs.compiled import Array, kernel
-from rubi_envs.naming import NamedEnv
+from rubi_envs.atfmp.model.traffic import Traffic
+from rubi_envs.core.loading import NamedEnv
+from rubi_envs.jit.decorators import Array, kernel
 
 PUBLIC = {
     "simple_spread": (NamedEnv("mpe2:mpe/simple_spread-v4"), 0),

@@ -8,7 +8,7 @@ from measuring import Report, batch_rate, one_core, parallel_rate, peer_python, 
 from rubi_agents.tabular.training import train_tabular
 
 import rubi_envs
-from rubi_envs.naming import NamedEnv
+from rubi_envs.core.loading import NamedEnv
 
 GRIDS = ("rubi/Switch2-v0", "rubi/Switch3-v0", "rubi/Transport-v0")
 PEERS = {"lbforaging": ["lbforaging"], "pogema": ["pogema", "pettingzoo<1.24"], "coin_game": ["jaxmarl"]}

@@ -10,9 +10,10 @@ from rubi_agents.sb3.ppo import ppo, recipe_for
 from rubi_wrappers import DifferenceRewards, Redistribute, TeamReward, move_shares_back
 from stable_baselines3 import PPO
 
-from rubi_envs import InputError, extras, make_batch
-from rubi_envs.naming import NamedEnv
-from rubi_envs.registry import make_parallel
+from rubi_envs import InputError, make_batch
+from rubi_envs.core.loading import NamedEnv
+from rubi_envs.core.registry import make_parallel
+from rubi_envs.runtime import extras
 from tests.games import Planted
 
 

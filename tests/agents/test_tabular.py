@@ -8,8 +8,8 @@ from rubi_agents.tabular.policy import TabularPolicy
 from rubi_agents.tabular.training import train_tabular
 
 from rubi_envs import InputError
-from rubi_envs.naming import NamedEnv
-from rubi_envs.registry import make_parallel
+from rubi_envs.core.loading import NamedEnv
+from rubi_envs.core.registry import make_parallel
 from tests.games import Planted
 
 

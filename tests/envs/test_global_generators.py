@@ -3,7 +3,7 @@ import random
 import numpy as np
 import torch
 
-from rubi_envs.global_generators import GlobalGenerators, undisturbed
+from rubi_envs.runtime.global_generators import GlobalGenerators, undisturbed
 
 DRAWS = (random.gauss, np.random.normal, np.random.random, lambda: torch.rand(1).item())
 

@@ -8,7 +8,7 @@ from gymnasium.wrappers.vector import RecordEpisodeStatistics
 from rubi_wrappers import DifferenceRewards
 
 from rubi_envs import TASKS, FromGymnasium, InputError
-from rubi_envs.naming import NamedEnv
+from rubi_envs.core.loading import NamedEnv
 from tests.games import assert_differences, play
 
 

@@ -9,7 +9,7 @@ from rubi_wrappers import RUBI, DifferenceRewards, TeamReward
 from rubi_wrappers.teams import kind_of
 
 from rubi_envs import InputError
-from rubi_envs.naming import NamedEnv
+from rubi_envs.core.loading import NamedEnv
 from tests.games import assert_differences, play
 
 SPREAD = "mpe2:mpe/simple_spread-v4"

@@ -6,8 +6,8 @@ import pytest
 from rubi_wrappers import RUBI, DifferenceRewards, Redistribute, TeamReward, move_shares_back
 
 from rubi_envs import InputError, make_batch
+from rubi_envs.core.loading import NamedEnv
 from rubi_envs.grid import SWITCH2, SWITCH3
-from rubi_envs.naming import NamedEnv
 from tests.games import Planted, play
 from tests.plain_grid import PlainGrid, random_layout
 

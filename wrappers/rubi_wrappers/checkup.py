@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from rubi_envs.batch import Batch
-from rubi_envs.errors import InputError, some
-from rubi_envs.faces import as_batch
-from rubi_envs.instances import Factory
+from rubi_envs.adapters import as_batch
+from rubi_envs.adapters.instances import Factory
+from rubi_envs.core.batch import Batch
+from rubi_envs.core.errors import InputError, some
 from rubi_wrappers.default_actions import default_actions
 from rubi_wrappers.difference_rewards import DifferenceRewards
 from rubi_wrappers.hooks import has_hook

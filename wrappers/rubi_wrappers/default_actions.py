@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rubi_envs.batch import Batch
-from rubi_envs.errors import InputError
-from rubi_envs.lifted import valid_action
+from rubi_envs.adapters.lifted import valid_action
+from rubi_envs.core.batch import Batch
+from rubi_envs.core.errors import InputError
 from rubi_wrappers.teams import kind_of
 
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from rubi_envs.batch import Step
-from rubi_envs.compiled import Array
-from rubi_envs.errors import InputError
-from rubi_envs.instances import Factory
+from rubi_envs.adapters.instances import Factory
+from rubi_envs.core.batch import Step
+from rubi_envs.core.errors import InputError
+from rubi_envs.jit.decorators import Array
 from rubi_wrappers.default_actions import default_actions
 from rubi_wrappers.hooks import call_hook, has_hook
 from rubi_wrappers.partitioning.partition import Partition

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from rubi_envs.batch import Batch
-from rubi_envs.errors import InputError
-from rubi_envs.lifted import Lifted
+from rubi_envs.adapters.lifted import Lifted
+from rubi_envs.core.batch import Batch
+from rubi_envs.core.errors import InputError
 
 
 def has_hook(env: object, name: str) -> bool:

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rubi_envs.batch import Infos, Step
-from rubi_envs.chance import random_state
-from rubi_envs.compiled import Array, lean_kernel
-from rubi_envs.errors import InputError
-from rubi_envs.instances import Factory
-from rubi_envs.lifted import Lifted
+from rubi_envs.adapters.instances import Factory
+from rubi_envs.adapters.lifted import Lifted
+from rubi_envs.core.batch import Infos, Step
+from rubi_envs.core.errors import InputError
+from rubi_envs.jit.decorators import Array, lean_kernel
+from rubi_envs.jit.rng import random_state
 from rubi_wrappers.hooks import has_hook, reward_changes
 from rubi_wrappers.sharing.changes import Changes, Detector
 from rubi_wrappers.sharing.ledger import DEPTH, Ledger, empty_ledger, note_step
@@ -59,7 +59,7 @@ class Redistribute(Wrapper):
         self._changes = Changes(base, detect_change, self._rule == DESIGNER)
         self._first_action, most_actions = _action_range(base.action_spaces) if self._rule == HISTORY else (0, 1)
         self._ledger = empty_ledger(self.worlds, len(agents), most_actions)
-        self._ledger.chance[:] = np.random.SeedSequence().generate_state(self.worlds, np.uint64)
+        self._ledger.rng_states[:] = np.random.SeedSequence().generate_state(self.worlds, np.uint64)
         if self._rule == COUNTERFACTUAL and not has_hook(base, "reward_changes"):
             self.twins = make_twins(base, np.arange(len(agents)), default_action, factory, new_instances)
 
@@ -67,7 +67,7 @@ class Redistribute(Wrapper):
         if seeds is not None:
             for part in self._ledger:
                 part[worlds] = 0
-            self._ledger.chance[worlds] = [random_state(seed) for seed in seeds]
+            self._ledger.rng_states[worlds] = [random_state(seed) for seed in seeds]
         _begin_all(self._ledger, worlds, self._rule)
         self._changes.begin(worlds, observations)
         return self._no_shares(len(worlds))

@@ -7,9 +7,9 @@ import numpy as np
 from pettingzoo import ParallelEnv
 from scipy import sparse
 
-from rubi_envs.errors import whole_number
-from rubi_envs.instances import Factory
-from rubi_envs.progress import Progress, silent
+from rubi_envs.adapters.instances import Factory
+from rubi_envs.core.errors import whole_number
+from rubi_envs.runtime.progress import Progress, silent
 from rubi_wrappers.partitioning.clustering import Hierarchy
 from rubi_wrappers.partitioning.episodes import Actions, Policy, Prober
 from rubi_wrappers.partitioning.partition import Partition

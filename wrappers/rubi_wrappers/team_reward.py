@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from rubi_envs.batch import Step
-from rubi_envs.compiled import Array
+from rubi_envs.core.batch import Step
+from rubi_envs.jit.decorators import Array
 from rubi_wrappers.teams import Scopes, Teams, team_labels
 from rubi_wrappers.wrapper import UNSHAPED, Wrapper
 

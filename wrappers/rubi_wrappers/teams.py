@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from rubi_envs.compiled import Array
-from rubi_envs.errors import InputError, some
+from rubi_envs.core.errors import InputError, some
+from rubi_envs.jit.decorators import Array
 
 Teams = str | Sequence[Sequence[str]] | None
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rubi_envs.batch import Batch, Infos, Step
-from rubi_envs.compiled import Array
-from rubi_envs.faces import as_batch, as_parallel
-from rubi_envs.faces.parallel import Face
+from rubi_envs.adapters import as_batch, as_parallel
+from rubi_envs.adapters.parallel import ParallelView
+from rubi_envs.core.batch import Batch, Infos, Step
+from rubi_envs.jit.decorators import Array
 from rubi_wrappers.twins.interface import Twins
 
 UNSHAPED = "unshaped_reward"
@@ -25,7 +25,7 @@ class SameInterface(ABCMeta):
         return wrapper.outside
 
     def __instancecheck__(cls, instance: object) -> bool:
-        return super().__instancecheck__(instance.batch if isinstance(instance, Face) else instance)
+        return super().__instancecheck__(instance.batch if isinstance(instance, ParallelView) else instance)
 
 
 class Wrapper(Batch, metaclass=SameInterface):

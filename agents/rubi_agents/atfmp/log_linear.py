@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rubi_envs.atfmp import Airspace
-from rubi_envs.atfmp.bound import affordable
-from rubi_envs.atfmp.prices import MINUTE, price_slopes, repriced, route_price
-from rubi_envs.atfmp.traffic import Traffic, count_below, fly_all, full_slopes, occupy
-from rubi_envs.compiled import Array, inlined, kernel, padded
-from rubi_envs.progress import Progress, silent
+from rubi_envs.atfmp.model.bound import affordable
+from rubi_envs.atfmp.model.prices import MINUTE, price_slopes, repriced, route_price
+from rubi_envs.atfmp.model.traffic import Traffic, count_below, fly_all, full_slopes, occupy
+from rubi_envs.jit.decorators import Array, inlined, kernel, padded
+from rubi_envs.runtime.progress import Progress, silent
 
 NEGLIGIBLE = 8
 """A delay that costs this many temperatures more than another is not drawn."""

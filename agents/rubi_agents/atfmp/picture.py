@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from rubi_agents.atfmp.plan import Plan
 from rubi_envs.atfmp import Airspace, Scenario
-from rubi_envs.compiled import Array
+from rubi_envs.jit.decorators import Array
 
 PLAN, GREEDY, OVERLOAD = "#1769aa", "#9aa0a6", "#d7301f"
 WORST_SECTORS = 25

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rubi_envs.atfmp import Scenario
-from rubi_envs.atfmp.scenario import Listing
-from rubi_envs.compiled import Array
+from rubi_envs.atfmp.model.scenario import Listing
 from rubi_envs.files.output import as_text, staged, write_csv
+from rubi_envs.jit.decorators import Array
 
 SCHEDULE, PICTURE = FILES = ("schedule.csv", "plan.png")
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from rubi_envs.atfmp import Airspace
 from rubi_envs.atfmp.task import AirTraffic
-from rubi_envs.compiled import Array
-from rubi_envs.errors import InputError
-from rubi_envs.progress import Progress
+from rubi_envs.core.errors import InputError
+from rubi_envs.jit.decorators import Array
+from rubi_envs.runtime.progress import Progress
 
 
 def policy_method(

@@ -8,8 +8,8 @@ from rubi_wrappers import RUBI, DifferenceRewards
 from rubi_agents.epsilon_greedy import epsilon_greedy
 from rubi_envs.atfmp import Airspace, Scenario
 from rubi_envs.atfmp.task import AirTraffic
-from rubi_envs.compiled import Array
-from rubi_envs.progress import Progress, silent
+from rubi_envs.jit.decorators import Array
+from rubi_envs.runtime.progress import Progress, silent
 
 MAX_DELAY = 10
 GROUP_SIZE = 1600

@@ -14,9 +14,9 @@ from rubi_agents.atfmp.plan import Checkpoint, Plan
 from rubi_agents.atfmp.policy_method import policy_method
 from rubi_agents.atfmp.rubi_method import rubi_method
 from rubi_envs.atfmp import Airspace, Scenario, lower_bound
-from rubi_envs.compiled import Array
-from rubi_envs.errors import InputError, whole_number
-from rubi_envs.progress import Progress, silent
+from rubi_envs.core.errors import InputError, whole_number
+from rubi_envs.jit.decorators import Array
+from rubi_envs.runtime.progress import Progress, silent
 
 Learner = Callable[[Airspace, int | None, int, Progress], Iterator[tuple[float, Array]]]
 """Given an airspace, a limit on choices and a seed, it yields the fraction done and its choices after each step."""

@@ -10,9 +10,9 @@ from types import ModuleType
 from typing import Any
 
 from rubi_agents.bench.built_in import BUILT_IN
-from rubi_envs.errors import InputError
-from rubi_envs.extras import require_extra
-from rubi_envs.naming import load_function
+from rubi_envs.core.errors import InputError
+from rubi_envs.core.loading import load_function
+from rubi_envs.runtime.extras import require_extra
 
 
 @dataclass(frozen=True)

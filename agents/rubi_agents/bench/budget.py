@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 
 from rubi_agents.rewards import shaped
 from rubi_envs import TASKS, InputError
+from rubi_envs.adapters import as_parallel
 from rubi_envs.atfmp.task import AirTraffic
-from rubi_envs.batch import Step
-from rubi_envs.compiled import Array
-from rubi_envs.faces import as_parallel
+from rubi_envs.core.batch import Step
 from rubi_envs.grid.task import Grid
+from rubi_envs.jit.decorators import Array
 
 
 class BudgetExceeded(Exception):

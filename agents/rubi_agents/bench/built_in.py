@@ -13,7 +13,7 @@ from rubi_agents.roles import Policy
 from rubi_agents.spaces import action_count
 from rubi_agents.tabular.learning import LEARNERS
 from rubi_agents.tabular.training import make_loop
-from rubi_envs.registry import make_parallel
+from rubi_envs.core.registry import make_parallel
 
 SPELLS = 100
 FEWEST_UPDATES = 128

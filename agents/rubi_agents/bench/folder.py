@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from rubi_agents.bench.run import Record
 from rubi_agents.bench.scores import checkpoints
-from rubi_envs.errors import InputError
+from rubi_envs.core.errors import InputError
 from rubi_envs.files.documents import read_document, write_document
 
 FORMAT = 1

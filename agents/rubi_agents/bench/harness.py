@@ -12,9 +12,9 @@ from rubi_agents.bench.folder import Folder, Settings
 from rubi_agents.bench.run import Run
 from rubi_agents.bench.workers import run_locally, run_on_cluster
 from rubi_agents.rewards import reward_name
-from rubi_envs.errors import InputError, whole_number
-from rubi_envs.progress import Progress, silent
-from rubi_envs.registry import entry_for
+from rubi_envs.core.errors import InputError, whole_number
+from rubi_envs.core.registry import entry_for
+from rubi_envs.runtime.progress import Progress, silent
 
 DEFAULT_TASKS = ("rubi/Switch2-v0", "rubi/Switch3-v0", "rubi/Transport-v0", "rubi/ATFMPSmall-v0")
 DEFAULT_SEEDS, DEFAULT_STEPS = 5, 100_000

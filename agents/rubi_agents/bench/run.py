@@ -10,8 +10,8 @@ from rubi_agents.bench.algorithms import Algorithm
 from rubi_agents.bench.budget import MakeEnv, Meter
 from rubi_agents.bench.scores import Metrics, checkpoints, evaluate, idle_policy
 from rubi_agents.roles import Policy
-from rubi_envs.global_generators import undisturbed
-from rubi_envs.registry import make_parallel
+from rubi_envs.core.registry import make_parallel
+from rubi_envs.runtime.global_generators import undisturbed
 
 EPISODES, FINAL_EPISODES = 5, 20
 EVALUATION_SEED = 1_000_000

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from rubi_agents.roles import Policy, perform
-from rubi_envs.faces.parallel import ParallelFace
-from rubi_envs.global_generators import undisturbed
+from rubi_envs.adapters.parallel import ParallelAdapter
+from rubi_envs.runtime.global_generators import undisturbed
 
 OPTIMUM = {"rubi/Switch2-v0": 10, "rubi/Switch3-v0": 10, "rubi/Transport-v0": 19}
 GREEDY_AND_BOUND = {"rubi/ATFMP-v0": (12583, 3668), "rubi/ATFMPMedium-v0": (2258, 914), "rubi/ATFMPSmall-v0": (108, 57)}
@@ -21,7 +21,7 @@ def idle_policy(observations: Mapping[str, Any]) -> dict[str, int]:
     return dict.fromkeys(observations, 0)
 
 
-def evaluate(task: str, env: ParallelFace, policy: Policy, episodes: int, seed: int) -> Metrics:
+def evaluate(task: str, env: ParallelAdapter, policy: Policy, episodes: int, seed: int) -> Metrics:
     """Each episode's score, length and team reward. Training goes on afterwards as if this had not happened."""
     with undisturbed(seed):
         shows = [perform(env, policy, seed + episode) for episode in range(episodes)]

@@ -16,9 +16,9 @@ from pathlib import Path
 from joblib.externals.loky import ProcessPoolExecutor
 
 from rubi_agents.bench.run import Record, Run, execute
-from rubi_envs.errors import InputError
-from rubi_envs.extras import require_extra
+from rubi_envs.core.errors import InputError
 from rubi_envs.files.documents import read_json, write_document
+from rubi_envs.runtime.extras import require_extra
 
 DIED = {"error": "the run's process died more than once, as from a crash or from running out of memory"}
 # As Dask sets them for its workers, so that sums and the order of sets come out the same in both.

@@ -18,10 +18,10 @@ from rubi_agents.epsilon_greedy import epsilon_greedy
 from rubi_envs import Batch
 from rubi_envs.atfmp import Scenario
 from rubi_envs.atfmp.task import AirTraffic
-from rubi_envs.errors import whole_number
+from rubi_envs.core.errors import whole_number
 from rubi_envs.files.output import staged
-from rubi_envs.jobs import spread
-from rubi_envs.progress import Progress, silent
+from rubi_envs.runtime.jobs import map_in_processes
+from rubi_envs.runtime.progress import Progress, silent
 
 GROUP_SIZES = (25, 100, 400, 1600, 6400)
 GROUPINGS = {"RUBI": "#1769aa", "shared sectors": "#e08214", "shuffled": "#9aa0a6"}
@@ -70,7 +70,7 @@ def compare_partitions(
         runs += [(name, size, partition) for name, partition in zip(GROUPINGS, partitions, strict=True)]
     runs += [(name, None, None) for name in (WHOLE, LOCAL, TEAM)]
     rows = []
-    for row in spread(_learn, ((scenario, steps, seed, *run) for run in runs), jobs):
+    for row in map_in_processes(_learn, ((scenario, steps, seed, *run) for run in runs), jobs):
         rows.append(row)
         progress("Comparing", len(rows) / len(runs))
     plan = solve(scenario, seed=seed, progress=progress)

@@ -15,13 +15,13 @@ from rubi_agents.statistics import Estimate, estimate, median, scalar
 from rubi_agents.tabular.learning import LEARNERS
 from rubi_agents.tabular.training import train_tabular
 from rubi_envs import TASKS
-from rubi_envs.compiled import Array
-from rubi_envs.errors import whole_number
+from rubi_envs.core.errors import whole_number
+from rubi_envs.core.registry import make_parallel
 from rubi_envs.files.output import staged
 from rubi_envs.grid import shortest_episode
-from rubi_envs.jobs import spread
-from rubi_envs.progress import Progress, silent
-from rubi_envs.registry import make_parallel
+from rubi_envs.jit.decorators import Array
+from rubi_envs.runtime.jobs import map_in_processes
+from rubi_envs.runtime.progress import Progress, silent
 
 REWARDS = ("local", "designer", "history", "counterfactual", "difference", "team")
 PAPER = {
@@ -65,7 +65,7 @@ def compare_sharing(trials: int, seeds: int, jobs: int = 1, progress: Progress =
     trials, seeds = whole_number("trials", trials, 1), whole_number("seeds", seeds, 1)
     named = list(product(PAPER, LEARNERS, REWARDS))
     runs = []
-    for run in spread(_run, ((*case, trials, seed) for case in named for seed in range(seeds)), jobs):
+    for run in map_in_processes(_run, ((*case, trials, seed) for case in named for seed in range(seeds)), jobs):
         runs.append(run)
         progress("Training", len(runs) / len(named) / seeds)
     optimum = {task: len(shortest_episode(TASKS[task].arguments["layout"])) for task in PAPER}

@@ -10,8 +10,8 @@ import numpy as np
 from rubi_agents.bench.folder import Folder, Key
 from rubi_agents.bench.run import Record
 from rubi_agents.statistics import Estimate, probability_of_improvement, scalar
-from rubi_envs.compiled import Array
-from rubi_envs.errors import InputError
+from rubi_envs.core.errors import InputError
+from rubi_envs.jit.decorators import Array
 
 
 @dataclass

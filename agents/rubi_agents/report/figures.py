@@ -12,7 +12,7 @@ from matplotlib.ticker import EngFormatter
 from rubi_agents.bench.scores import checkpoints
 from rubi_agents.report.comparison import Comparison
 from rubi_agents.statistics import estimate, interquartile_mean, mean, optimality_gap
-from rubi_envs.compiled import Array
+from rubi_envs.jit.decorators import Array
 
 LOWEST_SHOWN = -1.0
 """An air traffic score has no floor, and one far below greedy's 0 would squash the rest."""

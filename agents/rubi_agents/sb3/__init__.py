@@ -1,6 +1,6 @@
 """Stable-Baselines3 on any of our environments or wrappers. It needs the extra `sb3`."""
 
-from rubi_envs.extras import require_extra
+from rubi_envs.runtime.extras import require_extra
 
 require_extra("sb3", "stable_baselines3")
 

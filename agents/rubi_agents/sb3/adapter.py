@@ -9,12 +9,12 @@ from pettingzoo import ParallelEnv
 from stable_baselines3.common.vec_env import VecEnv
 
 from rubi_envs import Batch, InputError, lift
-from rubi_envs.batch import Infos, Task
-from rubi_envs.compiled import Array
-from rubi_envs.errors import whole_number
-from rubi_envs.faces import as_batch
-from rubi_envs.instances import Factory
-from rubi_envs.lifted import Lifted
+from rubi_envs.adapters import as_batch
+from rubi_envs.adapters.instances import Factory
+from rubi_envs.adapters.lifted import Lifted
+from rubi_envs.core.batch import Infos, Task
+from rubi_envs.core.errors import whole_number
+from rubi_envs.jit.decorators import Array
 
 
 def vec_env(env: Batch | ParallelEnv | Factory, worlds: int | None = None, *, bootstrap: bool = True) -> "AgentSlots":

@@ -11,10 +11,10 @@ from gymnasium import spaces
 from stable_baselines3.common.policies import ActorCriticPolicy
 
 from rubi_agents.sb3.networks import NETWORKS
-from rubi_envs.compiled import Array
-from rubi_envs.errors import InputError
+from rubi_envs.core.errors import InputError
 from rubi_envs.files.documents import read_document, write_document
-from rubi_envs.global_generators import undisturbed
+from rubi_envs.jit.decorators import Array
+from rubi_envs.runtime.global_generators import undisturbed
 
 FORMAT = 1
 

@@ -16,7 +16,7 @@ from rubi_agents.sb3.networks import NETWORKS
 from rubi_agents.sb3.policy import SharedPolicy
 from rubi_envs import Batch, InputError
 from rubi_envs.atfmp.task import AirTraffic
-from rubi_envs.errors import whole_number
+from rubi_envs.core.errors import whole_number
 from rubi_envs.grid.task import Grid
 
 

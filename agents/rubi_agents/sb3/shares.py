@@ -5,7 +5,7 @@ from typing import Any
 from rubi_wrappers.sharing.moving_back import LAGS, SHARES, move_step_back
 from stable_baselines3.common.callbacks import BaseCallback
 
-from rubi_envs.errors import InputError
+from rubi_envs.core.errors import InputError
 
 
 class MoveSharesBack(BaseCallback):

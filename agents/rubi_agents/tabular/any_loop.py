@@ -12,10 +12,10 @@ from rubi_wrappers.wrapper import UNSHAPED
 from rubi_agents.spaces import action_count
 from rubi_agents.tabular.learning import PROFIT_SHARING, Settings, choose, learn
 from rubi_agents.tabular.policy import Key, TabularPolicy, key_of
-from rubi_envs.chance import random_state, uniform
-from rubi_envs.compiled import Array, kernel
-from rubi_envs.errors import InputError
-from rubi_envs.faces import as_batch
+from rubi_envs.adapters import as_batch
+from rubi_envs.core.errors import InputError
+from rubi_envs.jit.decorators import Array, kernel
+from rubi_envs.jit.rng import random_state, uniform
 
 MAX_ROWS = 1_000_000
 
@@ -26,7 +26,7 @@ class AnyLoop:
         self._table = np.empty((MAX_ROWS, action_count(as_batch(env))))
         self._rows: dict[tuple[str, Key], int] = {}
         self._seed: int | None = seed
-        self._chance = np.array([random_state(seed)]) ^ np.uint64(1 << 63)
+        self._rng_states = np.array([random_state(seed)]) ^ np.uint64(1 << 63)
 
     def run(self, lengths: Array, returns: Array, done: Array, budget: int) -> int:
         """Play a trial for each entry of `done`, or until `budget` steps are spent. Return how many were begun."""
@@ -66,7 +66,7 @@ class AnyLoop:
                 if not rows[agent]:
                     rows[agent].append(self._row(agent, observations[agent]))
             here = np.array([rows[agent][-1] for agent in acting])
-            chosen = _choose_all(self._learner, self._settings, done, self._table, here, self._chance).tolist()
+            chosen = _choose_all(self._learner, self._settings, done, self._table, here, self._rng_states).tolist()
             observations, paid, terminated, _, info = env.step(dict(zip(acting, chosen, strict=True)))
             if np.ndim(paid[acting[0]]):
                 raise InputError("this learner needs one reward for each agent, and these are vectors")
@@ -94,10 +94,10 @@ class AnyLoop:
 
 
 @kernel
-def _choose_all(learner: int, settings: Settings, done: float, table: Array, rows: Array, chance: Array) -> Array:
+def _choose_all(learner: int, settings: Settings, done: float, table: Array, rows: Array, rng_states: Array) -> Array:
     actions, odds = np.empty_like(rows), np.empty(table.shape[1])
     for agent in range(len(rows)):
-        actions[agent] = choose(learner, settings, done, table[rows[agent]], uniform(chance, 0), odds)
+        actions[agent] = choose(learner, settings, done, table[rows[agent]], uniform(rng_states, 0), odds)
     return actions
 
 

@@ -10,11 +10,11 @@ from rubi_wrappers.sharing.rules import COUNTERFACTUAL, Earnings, Payout, begin_
 from rubi_agents.rewards import DIFFERENCE, REWARDS, TEAM
 from rubi_agents.tabular.learning import PROFIT_SHARING, Settings, choose, learn
 from rubi_agents.tabular.policy import TabularPolicy
-from rubi_envs.chance import random_state, uniform
-from rubi_envs.compiled import Array, Sized, inlined, is_size, lean_kernel
-from rubi_envs.errors import InputError
+from rubi_envs.core.errors import InputError
 from rubi_envs.grid.engine import NOWHERE, copy_world, play, running, state_code
 from rubi_envs.grid.task import Grid
+from rubi_envs.jit.decorators import Array, Sized, inlined, is_size, lean_kernel
+from rubi_envs.jit.rng import random_state, uniform
 
 MAX_STATES = 1_000_000
 MAX_CYCLES = 1_000_000
@@ -81,8 +81,8 @@ class GridLoop:
         shape = task.max_cycles + 1, count
         self._trail = Trail(np.zeros(shape, np.int64), np.zeros(shape, np.int64), np.zeros(shape))
         self._ledger = empty_ledger(1, count, layout.actions)
-        self._ledger.chance[0] = random_state(seed)
-        self._chance = np.array([random_state(seed)]) ^ np.uint64(1 << 63)
+        self._ledger.rng_states[0] = random_state(seed)
+        self._rng_states = np.array([random_state(seed)]) ^ np.uint64(1 << 63)
         own, (teams, effective, caused) = np.zeros(count), np.zeros((3, count), np.int64)
         earnings = Earnings(own, np.ones(count, bool), teams, own, np.zeros((count, count)))
         shares = np.zeros((count, DEPTH))
@@ -90,7 +90,7 @@ class GridLoop:
 
     def run(self, lengths: Array, returns: Array, done: Array, budget: int) -> int:
         """Play a trial for each entry of `done`, or until `budget` steps are spent. Return how many were begun."""
-        state = self._worlds, self._states, self._table, self._trail, self._ledger, self._chance, self._scratch
+        state = self._worlds, self._states, self._table, self._trail, self._ledger, self._rng_states, self._scratch
         trials = _train(*state, self._reward, self._learner, self._settings, lengths, returns, done, budget)
         if trials == FULL:
             raise InputError(f"the agents have met more than {MAX_STATES:,} states, too many for a table")
@@ -169,7 +169,7 @@ def _train(
     table: Array,
     trail: Trail,
     ledger: Ledger,
-    chance: Array,
+    rng_states: Array,
     scratch: Scratch,
     reward: int,
     learner: int,
@@ -199,7 +199,7 @@ def _train(
             actions, paid = trail.actions[step], trail.rewards[step]
             for agent in range(count):
                 actions[agent] = choose(
-                    learner, settings, done[trial], table[trail.rows[step, agent]], uniform(chance, 0), odds
+                    learner, settings, done[trial], table[trail.rows[step, agent]], uniform(rng_states, 0), odds
                 )
             changed = _step(grid, actions, twins, earnings, effective, caused)
             returns[trial] += _pay(reward, earnings, paid)

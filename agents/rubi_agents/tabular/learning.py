@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from rubi_envs.compiled import Array, inlined
+from rubi_envs.jit.decorators import Array, inlined
 
 LEARNERS = ("profit-sharing", "q-learning")
 PROFIT_SHARING, Q_LEARNING = range(2)

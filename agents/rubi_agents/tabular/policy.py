@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rubi_envs.errors import InputError
+from rubi_envs.core.errors import InputError
 from rubi_envs.files.documents import read_document, write_document
 
 FORMAT = 1

@@ -12,11 +12,11 @@ from rubi_agents.tabular.any_loop import AnyLoop
 from rubi_agents.tabular.grid_loop import GridLoop
 from rubi_agents.tabular.learning import LEARNERS, Settings
 from rubi_agents.tabular.tuned import TUNED
-from rubi_envs.compiled import Array
-from rubi_envs.errors import InputError, real_number, whole_number
-from rubi_envs.faces import as_batch
+from rubi_envs.adapters import as_batch
+from rubi_envs.core.errors import InputError, real_number, whole_number
 from rubi_envs.grid.task import Grid
-from rubi_envs.progress import Progress, silent
+from rubi_envs.jit.decorators import Array
+from rubi_envs.runtime.progress import Progress, silent
 
 MAX_TRIALS = 100_000_000
 SPELLS = 100

@@ -9,9 +9,9 @@ import pytest
 
 from rubi_envs import InputError
 from rubi_envs.atfmp import load_scenario, save_scenario
-from rubi_envs.atfmp.geojson import GeoJSONSectors
-from rubi_envs.atfmp.routes import Legs, fly, positions, unit_vectors
-from rubi_envs.atfmp.sectors import EqualLoadSectors
+from rubi_envs.atfmp.geography.routes import Legs, fly, positions, unit_vectors
+from rubi_envs.atfmp.geography.sectors import EqualLoadSectors
+from rubi_envs.atfmp.readers.geojson import GeoJSONSectors
 from tests.support import DATA, needs_data, write
 
 HEADER = "FL_DATE,ORIGIN,DEST,CRS_DEP_TIME,CRS_ARR_TIME,CRS_ELAPSED_TIME\n"

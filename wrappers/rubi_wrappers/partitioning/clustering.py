@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from rubi_envs.compiled import Array
-from rubi_envs.errors import InputError, whole_number
+from rubi_envs.core.errors import InputError, whole_number
+from rubi_envs.jit.decorators import Array
 from rubi_wrappers.partitioning.linkage import Merges, average_linkage
 
 

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from rubi_envs.batch import Batch, Task
-from rubi_envs.compiled import Array
-from rubi_envs.errors import InputError
-from rubi_envs.faces.parallel import THE_WORLD, require_agents
-from rubi_envs.global_generators import undisturbed
-from rubi_envs.instances import Factory, discard, unseen
-from rubi_envs.lifted import Lifted, own_copy
+from rubi_envs.adapters.instances import Factory, discard, unseen
+from rubi_envs.adapters.lifted import Lifted, own_copy
+from rubi_envs.adapters.parallel import THE_WORLD, require_agents
+from rubi_envs.core.batch import Batch, Task
+from rubi_envs.core.errors import InputError
+from rubi_envs.jit.decorators import Array
+from rubi_envs.runtime.global_generators import undisturbed
 from rubi_wrappers.default_actions import default_actions
 from rubi_wrappers.hooks import has_hook, reward_changes
 from rubi_wrappers.partitioning.draws import Draws

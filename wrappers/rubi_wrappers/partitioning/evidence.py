@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from rubi_envs.compiled import Array
+from rubi_envs.jit.decorators import Array
 from rubi_wrappers.partitioning.episodes import Episode
 
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rubi_envs.compiled import Array, inlined, kernel
+from rubi_envs.jit.decorators import Array, inlined, kernel
 
 
 class Merges(NamedTuple):

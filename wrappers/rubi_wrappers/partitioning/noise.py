@@ -8,7 +8,7 @@ is linked if its changes agree between replays more than chance allows.
 import numpy as np
 from scipy.special import chdtrc
 
-from rubi_envs.compiled import Array
+from rubi_envs.jit.decorators import Array
 
 FALSE_LINK_CHANCE = 1e-4
 """Of any false link in one test, however many pairs it covers."""

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from rubi_envs.compiled import Array
-from rubi_envs.errors import InputError
+from rubi_envs.core.errors import InputError
 from rubi_envs.files.documents import read_document, write_document
+from rubi_envs.jit.decorators import Array
 from rubi_wrappers.teams import labels_from
 
 FORMAT = 1

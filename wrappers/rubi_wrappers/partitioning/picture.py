@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from scipy import sparse
 
-from rubi_envs.compiled import Array
+from rubi_envs.jit.decorators import Array
 
 PIXELS = 700
 MOST_NAMED = 40

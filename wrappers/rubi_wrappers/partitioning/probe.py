@@ -6,10 +6,10 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from rubi_envs.compiled import Array
-from rubi_envs.errors import InputError
-from rubi_envs.jobs import spread
-from rubi_envs.progress import Progress
+from rubi_envs.core.errors import InputError
+from rubi_envs.jit.decorators import Array
+from rubi_envs.runtime.jobs import map_in_processes
+from rubi_envs.runtime.progress import Progress
 from rubi_wrappers.partitioning.episodes import Actions, Episode, Prober
 from rubi_wrappers.partitioning.evidence import Evidence
 from rubi_wrappers.partitioning.noise import agree
@@ -33,7 +33,7 @@ def probe(
     scripts: list[Episode] = []
     actions_vary = rewards_differ = False
     calls = ((prober, seeds[iteration][0], actions, iteration) for iteration in range(iterations))
-    for done, episode in enumerate(spread(_play, calls, jobs), 1):
+    for done, episode in enumerate(map_in_processes(_play, calls, jobs), 1):
         evidence.add(episode)
         if not scripts or not prober.hooked:
             scripts.append(episode._replace(changes=None))
@@ -79,7 +79,7 @@ def _settle_doubts(
             break
         places = [(number, replay) for replay in range(first, last) for number in range(len(scripts))]
         calls = ((prober, seeds[number][1 + replay], scripts[number]) for number, replay in places)
-        for done, (place, total) in enumerate(zip(places, spread(_replay, calls, jobs), strict=True), 1):
+        for done, (place, total) in enumerate(zip(places, map_in_processes(_replay, calls, jobs), strict=True), 1):
             changes[place] = total[rows, columns]
             progress("Testing for noise", (first + done / len(scripts)) / REPLAYS[-1])
         real = agree(changes[:, :last].astype(np.float64))

@@ -6,12 +6,12 @@ from typing import Any
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from rubi_envs.batch import Batch
-from rubi_envs.compiled import Array
-from rubi_envs.errors import NotRunning
-from rubi_envs.faces import as_parallel
-from rubi_envs.faces.parallel import ByAgent, require_agents
-from rubi_envs.lifted import Lifted
+from rubi_envs.adapters import as_parallel
+from rubi_envs.adapters.lifted import Lifted
+from rubi_envs.adapters.parallel import ByAgent, require_agents
+from rubi_envs.core.batch import Batch
+from rubi_envs.core.errors import NotRunning
+from rubi_envs.jit.decorators import Array
 from rubi_wrappers.default_actions import default_actions
 from rubi_wrappers.partitioning.episodes import Policy
 

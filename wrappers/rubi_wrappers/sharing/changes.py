@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from rubi_envs.batch import Batch, Step
-from rubi_envs.compiled import Array
-from rubi_envs.errors import InputError
-from rubi_envs.lifted import Lifted, own_copy
+from rubi_envs.adapters.lifted import Lifted, own_copy
+from rubi_envs.core.batch import Batch, Step
+from rubi_envs.core.errors import InputError
+from rubi_envs.jit.decorators import Array
 
 CAUSED_CHANGE = "caused_change"
 Detector = Callable[[dict[str, Any], dict[str, Any], dict[str, Any]], bool | Iterable[str] | None]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rubi_envs.compiled import Array, inlined
+from rubi_envs.jit.decorators import Array, inlined
 
 DEPTH = 16
 """How many changes back a chain of gifts can reach. It halves at each, so what is cut off is under 0.002%."""
@@ -31,7 +31,7 @@ class Ledger(NamedTuple):
     actions: Array
     caused: Array
     counts: Array
-    chance: Array
+    rng_states: Array
 
 
 def empty_ledger(worlds: int, agents: int, actions: int) -> Ledger:

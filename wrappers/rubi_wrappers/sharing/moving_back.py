@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from rubi_envs.compiled import Array, inlined, kernel
-from rubi_envs.errors import InputError
+from rubi_envs.core.errors import InputError
+from rubi_envs.jit.decorators import Array, inlined, kernel
 
 SHARES, LAGS = "shares", "share_lags"
 

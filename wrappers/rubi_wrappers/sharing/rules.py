@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from rubi_envs.chance import uniform
-from rubi_envs.compiled import Array, inlined
+from rubi_envs.jit.decorators import Array, inlined
+from rubi_envs.jit.rng import uniform
 from rubi_wrappers.sharing.ledger import DEPTH, DID_NOT_ACT, Ledger, count_actions, note_reward, place
 
 RULES = ("history", "designer", "counterfactual")
@@ -79,7 +79,7 @@ def _by_history(ledger: Ledger, world: int, earnings: Earnings, payout: Payout, 
             if action != DID_NOT_ACT and earnings.teams[agent] == earnings.teams[earner]:
                 score = float(ledger.counts[world, 0, action]) * ledger.counts[world, 1, action]
                 ties = 1 if score > most else ties + (score == most)
-                if score > most or (score == most and uniform(ledger.chance, world) * ties < 1):
+                if score > most or (score == most and uniform(ledger.rng_states, world) * ties < 1):
                     partner, most = agent, score
         if partner in (NO_ONE, giver) or not earnings.acted[partner]:
             break
@@ -100,7 +100,7 @@ def _by_design(ledger: Ledger, world: int, earnings: Earnings, payout: Payout, e
         for agent, caused in enumerate(ledger.caused[world, place(ledger, world, back)]):
             if caused and earnings.teams[agent] == earnings.teams[earner]:
                 ties += 1
-                if ties == 1 or uniform(ledger.chance, world) * ties < 1:
+                if ties == 1 or uniform(ledger.rng_states, world) * ties < 1:
                     cause = agent
         if cause == NO_ONE:
             continue

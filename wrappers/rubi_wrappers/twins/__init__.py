@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from rubi_envs.batch import Batch
-from rubi_envs.compiled import Array
-from rubi_envs.errors import InputError
-from rubi_envs.instances import Factory
-from rubi_envs.lifted import Lifted
+from rubi_envs.adapters.instances import Factory
+from rubi_envs.adapters.lifted import Lifted
+from rubi_envs.core.batch import Batch
+from rubi_envs.core.errors import InputError
+from rubi_envs.jit.decorators import Array
 from rubi_wrappers.default_actions import default_actions
 from rubi_wrappers.twins.interface import Twins
 from rubi_wrappers.twins.native import NativeTwins

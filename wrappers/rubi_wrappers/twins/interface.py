@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 
-from rubi_envs.batch import Step
-from rubi_envs.compiled import Array
+from rubi_envs.core.batch import Step
+from rubi_envs.jit.decorators import Array
 
 EFFECTIVE_ACTION = "effective_action"
 """The info in which an environment may report what an action came to, such as staying put after a blocked move."""

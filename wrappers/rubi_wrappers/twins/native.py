@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rubi_envs.batch import Batch, Step
-from rubi_envs.compiled import Array
-from rubi_envs.errors import InputError
+from rubi_envs.core.batch import Batch, Step
+from rubi_envs.core.errors import InputError
+from rubi_envs.jit.decorators import Array
 from rubi_wrappers.hooks import has_hook
 from rubi_wrappers.twins.interface import EFFECTIVE_ACTION, Twins
 

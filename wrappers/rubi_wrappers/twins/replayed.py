@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from pettingzoo import ParallelEnv
 
-from rubi_envs.batch import Step
-from rubi_envs.compiled import Array
-from rubi_envs.errors import InputError
-from rubi_envs.global_generators import GlobalGenerators, undisturbed
-from rubi_envs.instances import discard, unseen
-from rubi_envs.lifted import Lifted, Turn, own_copy
+from rubi_envs.adapters.instances import discard, unseen
+from rubi_envs.adapters.lifted import Lifted, Turn, own_copy
+from rubi_envs.core.batch import Step
+from rubi_envs.core.errors import InputError
+from rubi_envs.jit.decorators import Array
+from rubi_envs.runtime.global_generators import GlobalGenerators, undisturbed
 from rubi_wrappers.hooks import has_hook
 from rubi_wrappers.twins.interface import EFFECTIVE_ACTION, Twins
 

@@ -1,0 +1,154 @@
+"""PettingZoo's parallel interface on a batch of one world."""
+
+from array import array
+from collections.abc import Mapping
+from functools import partial
+from operator import index, itemgetter
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
+
+from rubi_envs.core.batch import Batch, Infos, Task
+from rubi_envs.core.errors import InputError, NotRunning, some
+from rubi_envs.jit.decorators import Array
+
+ByAgent = dict[str, Any]
+THE_WORLD = np.zeros(1, np.intp)
+
+
+class ParallelView(ParallelEnv):
+    """Dicts by agent outside, arrays inside. Public attributes of `batch`, such as `scenario`, show through."""
+
+    def __init__(self, batch: Batch) -> None:
+        if batch.worlds != 1:
+            raise InputError(f"a ParallelEnv is one world, and this batch has {batch.worlds}")
+        self.batch = batch
+        self.possible_agents = list(batch.possible_agents)
+        self.observation_spaces = batch.observation_spaces
+        self.action_spaces = batch.action_spaces
+        self.metadata = batch.metadata
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "batch":
+            raise AttributeError(name)
+        return getattr(self.batch, name)
+
+    def observation_space(self, agent: str) -> spaces.Space:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space:
+        return self.action_spaces[agent]
+
+    def render(self) -> Array | str | None:
+        return self.batch.render()
+
+    def close(self) -> None:
+        self.batch.close()
+
+    @staticmethod
+    def values(array: Array) -> Any:
+        """The world's entries, one for each agent: Python numbers where they are scalars."""
+        return array[0].tolist() if array.ndim == 2 else array[0]
+
+
+class ParallelAdapter(ParallelView):
+    """The face of one of our tasks, bare or wrapped."""
+
+    def __init__(self, batch: Batch) -> None:
+        super().__init__(batch)
+        assert isinstance(batch.unwrapped, Task)
+        self._task, self._direct = batch.unwrapped, hasattr(type(batch), "advance_by_agent")
+        self._pack: Any = bytes if self._direct else partial(array, "q")
+        self._pick: Any = (
+            itemgetter(*batch.possible_agents)
+            if len(batch.possible_agents) > 1
+            else partial(_only, batch.possible_agents[0])
+        )
+        self._valid = frozenset(range(self._task.action_count))
+        self._agents = list(batch.possible_agents)
+        self._names = dict.fromkeys(batch.possible_agents)
+        self._flags = [dict.fromkeys(self._names, flag) for flag in (False, True)]
+
+    @property
+    def agents(self) -> list[str]:
+        return self._agents if self.batch.acting.item(0) else []
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[ByAgent, ByAgent]:
+        observations, infos = self.batch.begin(THE_WORLD, self.batch.seeds_from(seed), options)
+        self._agents = list(self._names)
+        return self._by_agent(observations[0]), self._infos_by_agent(infos)
+
+    def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
+        batch = self.batch
+        if not batch.acting.item(0):
+            raise NotRunning
+        ordered = self._in_order(actions)
+        if self._direct:
+            return batch.advance_by_agent(ordered)  # type: ignore[attr-defined]
+        step = batch.advance(np.frombuffer(ordered, np.int64)[None])
+        return (
+            self._by_agent(step.observations[0]),
+            self._by_agent(step.rewards[0].tolist()),
+            # A task's agents all end together.
+            self._flags[step.terminated.item(0)].copy(),
+            self._flags[step.truncated.item(0)].copy(),
+            self._infos_by_agent(step.infos),
+        )
+
+    def state(self) -> Array:
+        return self.batch.state()[0]
+
+    def whole_action(self, agent: str, action: Any) -> int:
+        """Return one agent's `action` as an int, or refuse it."""
+        task = self._task
+        try:
+            if 0 <= index(action) < task.action_count:
+                return index(action)
+        except TypeError:
+            pass
+        raise task.invalid_action(action, task.possible_agents.index(agent))
+
+    def _in_order(self, actions: ByAgent) -> Any:
+        """The checked actions, packed as bytes for a direct step and otherwise as an `array`."""
+        if type(actions) is not dict or len(actions) != len(self._names):
+            require_agents(actions, self._names)
+        try:
+            # Unlike numpy, both kinds of packing refuse 1.5 and "1" instead of converting them.
+            ordered = self._pack(self._pick(actions))
+            if self._valid.issuperset(ordered):
+                return ordered
+        except (KeyError, TypeError, ValueError, OverflowError):
+            require_agents(actions, self._names)
+        return self._pack([self.whole_action(agent, actions[agent]) for agent in self._names])
+
+    def _by_agent(self, values: Any) -> ByAgent:
+        by_agent = self._names.copy()  # Already at full size, so filling it never rehashes.
+        by_agent.update(zip(self._names, values, strict=True))
+        return by_agent
+
+    def _infos_by_agent(self, infos: Infos) -> ByAgent:
+        rows: list[dict[str, Any]] = []
+        for key, values in infos.items():
+            column = self.values(values)
+            if not rows:
+                rows = [{key: value} for value in column]
+                continue
+            for row, value in zip(rows, column, strict=True):
+                row[key] = value
+        return self._by_agent(rows or [{} for _ in self._names])
+
+
+def require_agents(actions: object, agents: Mapping[str, object]) -> None:
+    """Refuse `actions` unless it has exactly the keys of `agents`."""
+    if not isinstance(actions, Mapping):
+        raise InputError(f"actions must be a dict from agent to action, not {type(actions).__name__}")
+    if unknown := [repr(agent) for agent in actions if agent not in agents]:
+        raise InputError(f"there is an action for an unknown agent: {some(unknown)}")
+    if missing := [agent for agent in agents if agent not in actions]:
+        raise InputError(f"the action is missing for {some(missing)}")
+
+
+def _only(agent: str, actions: ByAgent) -> list[Any]:
+    return [actions[agent]]

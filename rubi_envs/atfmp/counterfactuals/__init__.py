@@ -1,0 +1,1 @@
+"""What would have happened had one flight chosen otherwise, or not flown."""

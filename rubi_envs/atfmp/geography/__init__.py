@@ -1,0 +1,1 @@
+"""Airports, routes and sectors."""

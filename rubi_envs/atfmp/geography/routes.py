@@ -1,0 +1,94 @@
+"""Great-circle flights, and the sector crossings that they make."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from rubi_envs.atfmp.model.scenario import Crossings, Outline
+from rubi_envs.jit.decorators import Array, kernel
+
+EARTH_RADIUS_KM = 6371.0
+POINTS_AT_ONCE = 1_000_000
+OUTSIDE = -1
+
+
+class Legs(NamedTuple):
+    """Flights from and to unit vectors (flights × 3), with their departure and duration in minutes."""
+
+    origin: Array
+    destination: Array
+    departure: Array
+    minutes: Array
+
+    def where(self, rows: Array | slice) -> "Legs":
+        return Legs(*(np.ascontiguousarray(column[rows]) for column in self))
+
+
+class Sectors(Protocol):
+    """A division of the sky."""
+
+    names: list[str]
+    outlines: list[Outline]
+
+    def locate(self, longitude: Array, latitude: Array) -> Array:
+        """The number of each point's sector, or OUTSIDE."""
+
+
+def unit_vectors(latitude: Array, longitude: Array) -> Array:
+    north, east = np.radians(latitude), np.radians(longitude)
+    return np.column_stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)])
+
+
+def kilometres(origin: Array, destination: Array) -> Array:
+    """Great-circle distances between unit vectors, rounded so that they are the same with every maths library."""
+    chord = np.sqrt(((origin - destination) ** 2).sum(axis=-1))
+    return np.rint(2 * EARTH_RADIUS_KM * np.arcsin(np.minimum(chord / 2, 1))).astype(np.int64)
+
+
+def usual_minutes(distance_km: Array) -> Array:
+    """A jet's time from gate to gate: half an hour, and 780 km/h."""
+    return 30 + distance_km // 13
+
+
+@kernel
+def positions(legs: Legs) -> tuple[Array, Array]:
+    """Longitude and latitude of each flight in the middle of each of its minutes, flight after flight.
+
+    Rounding to float32, about a metre, hides the last digits, in which maths libraries differ.
+    """
+    longitude = np.empty(legs.minutes.sum(), np.float32)
+    latitude = np.empty_like(longitude)
+    point = 0
+    for flight in range(len(legs.minutes)):
+        a, b, minutes = legs.origin[flight], legs.destination[flight], legs.minutes[flight]
+        angle = max(np.arccos(max(min(a[0] * b[0] + a[1] * b[1] + a[2] * b[2], 1.0), -1.0)), 1e-9)
+        for minute in range(minutes):
+            flown = angle * (minute + 0.5) / minutes
+            p, q = np.sin(angle - flown), np.sin(flown)
+            x, y, z = p * a[0] + q * b[0], p * a[1] + q * b[1], p * a[2] + q * b[2]
+            longitude[point] = np.degrees(np.arctan2(y, x))
+            latitude[point] = np.degrees(np.arctan2(z, np.sqrt(x * x + y * y)))
+            point += 1
+    return longitude, latitude
+
+
+def fly(legs: Legs, sectors: Sectors) -> Crossings:
+    """The crossings of all `legs`. A flight has none for its time outside every sector."""
+    return Crossings(*map(np.concatenate, zip(*_fly_in_parts(legs, sectors), strict=True)))
+
+
+def _fly_in_parts(legs: Legs, sectors: Sectors) -> Iterator[Crossings]:
+    flights_at_once = max(POINTS_AT_ONCE * len(legs.minutes) // int(legs.minutes.sum()), 1)
+    for first in range(0, len(legs.minutes), flights_at_once):
+        part = legs.where(slice(first, first + flights_at_once))
+        sector = sectors.locate(*positions(part))
+        takeoffs = np.cumsum(part.minutes) - part.minutes
+        changes = np.diff(sector, prepend=OUTSIDE) != 0
+        changes[takeoffs] = True
+        starts = np.flatnonzero(changes)
+        minutes = np.diff(starts, append=len(sector))
+        flight = np.searchsorted(takeoffs, starts, side="right") - 1
+        enter = part.departure[flight] + starts - takeoffs[flight]
+        inside = sector[starts] != OUTSIDE
+        yield Crossings(first + flight[inside], sector[starts][inside], enter[inside], (enter + minutes)[inside])

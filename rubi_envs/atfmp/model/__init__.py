@@ -1,0 +1,1 @@
+"""A day of air traffic, its constraints, the scheduler and the lower bound."""

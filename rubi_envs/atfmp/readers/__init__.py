@@ -1,0 +1,1 @@
+"""Scenario folders, flight schedules and sector maps."""

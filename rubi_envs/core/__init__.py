@@ -1,0 +1,1 @@
+"""What every task is made of: batches, hooks, the registry and errors."""

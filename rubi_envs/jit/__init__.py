@@ -1,0 +1,1 @@
+"""Compiled code: the decorators, their cache, a heap and random numbers."""

@@ -1,0 +1,1 @@
+"""The process around the environments: extras, worker processes, progress and global generators."""
