@@ -2,14 +2,18 @@
 
 import io
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
 from rubi_cli import air_traffic, benchmark, own_environments, reproduce, train
+from rubi_cli.options import RefusingRepeats
 from rubi_envs import TASKS, InputError
 from rubi_envs.runtime.extras import MissingExtra
 
 app = typer.Typer(
+    cls=RefusingRepeats,
     help="Multi-agent credit assignment: air traffic, grid tasks, difference rewards and RUBI.",
     no_args_is_help=True,
     add_completion=False,
@@ -23,6 +27,19 @@ app.command()(train.train)
 app.command(cls=benchmark.ListOptions)(benchmark.bench)
 app.command()(benchmark.report)
 app.add_typer(reproduce.app, name="reproduce")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"rubi-envs {version('rubi-envs')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version and exit.")] = False,
+) -> None:
+    pass
 
 
 @app.command("list")

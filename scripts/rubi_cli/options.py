@@ -1,10 +1,12 @@
 """Arguments that several commands share."""
 
 import ast
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
+from typer.core import TyperGroup, TyperOption
 
 from rubi_envs import InputError
 from rubi_envs.core.loading import NamedEnv
@@ -33,7 +35,45 @@ def value(text: str | None) -> Any:
 
 
 def named_env(name: str, settings: list[str] | None) -> NamedEnv:
-    for setting in settings or []:
-        if "=" not in setting:
-            raise InputError(f"--set takes NAME=VALUE, not {setting!r}")
-    return NamedEnv(name, {key: value(text) for key, _, text in (it.partition("=") for it in settings or [])})
+    return NamedEnv(name, {key: value(text) for key, text in assignments("--set", settings).items()})
+
+
+def assignments(option: str, given: list[str] | None) -> dict[str, str]:
+    """The NAME=VALUE pairs of an `option` that may be repeated, though not with the same name."""
+    pairs: dict[str, str] = {}
+    for pair in given or []:
+        name, equals, text = pair.partition("=")
+        if not equals:
+            raise InputError(f"{option} takes NAME=VALUE, not {pair!r}")
+        if name in pairs:
+            raise InputError(f"{name} is given twice, as {pairs[name]} and as {text}: give it once")
+        pairs[name] = text
+    return pairs
+
+
+class RefusingRepeats(TyperGroup):
+    """Refuses a second value for an option that takes one, in every command. Typer would keep the last in silence."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name, command, words = super().resolve_command(ctx, args)
+        if command is not None:
+            _refuse_repeats(command, iter(words))
+        return name, command, words
+
+
+def _refuse_repeats(command: Any, words: Iterator[str]) -> None:
+    takes_value = [it for it in command.params if isinstance(it, TyperOption) and not it.is_flag and not it.count]
+    options = {spelling: option for option in takes_value for spelling in option.opts}
+    seen = set()
+    for word in words:
+        spelling, equals, _ = word.partition("=")
+        if word == "--":
+            return
+        if word in getattr(command, "commands", ()):
+            return _refuse_repeats(command.commands[word], words)
+        if option := options.get(spelling):
+            if option.name in seen and not option.multiple:
+                raise InputError(f"{spelling} is given twice, and takes one value: give it once")
+            seen.add(option.name)
+            if not equals:
+                next(words, None)
