@@ -41,14 +41,12 @@ class Trained:
         """Write the policy, its learning curve and, if the environment draws, a GIF. Return the files' names."""
         from PIL import Image
 
-        with staged(folder) as scratch:
+        with staged(folder, outdated=[FILM]) as scratch:
             self.training.policy.save(scratch / POLICY)
             curves.save_curve(self.training.lengths, self.training.returns, self.title, scratch)
             if frames := [Image.fromarray(frame) for frame in self.performance.frames]:
                 durations = [350] * (len(frames) - 1) + [1500]
                 frames[0].save(scratch / FILM, save_all=True, append_images=frames[1:], duration=durations, loop=0)
-            else:
-                (folder / FILM).unlink(missing_ok=True)  # It would show an earlier policy.
             return [name for name in FILES if (scratch / name).exists()]
 
 

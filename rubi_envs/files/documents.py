@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rubi_envs.core.errors import InputError
-from rubi_envs.files.output import staged
+from rubi_envs.files.output import replacing
 
 
 def read_json(path: Path) -> Any:
@@ -30,6 +30,6 @@ def read_document(path: Path, kind: str, version: int) -> dict[str, Any]:
 
 
 def write_document(path: Path, document: Any, indent: int | None = None) -> None:
-    """Write JSON, whole or not at all."""
-    with staged(path.parent) as scratch:
-        (scratch / path.name).write_text(json.dumps(document, indent=indent))
+    """Write JSON to `path`, whole or not at all. It replaces any file; inside `staged` the user's are safe."""
+    with replacing(path) as scratch:
+        scratch.write_text(json.dumps(document, indent=indent))

@@ -14,6 +14,7 @@ from rubi_cli.display import print_table, progress_bars
 from rubi_cli.options import Day, Seed
 from rubi_envs import InputError
 from rubi_envs.atfmp import Scenario, generate, load_scenario, save_scenario
+from rubi_envs.files.marks import is_ours
 from rubi_envs.files.output import check_destination
 
 Date = Annotated[str | None, Option(metavar="YYYY-MM-DD", help="The day to fly, if the schedule has several.")]
@@ -87,7 +88,9 @@ def scenario(
     """Turn a flight schedule into a scenario folder."""
     from rubi_envs.atfmp.readers.folder import FILES
 
-    check_destination(out, FILES, [file, sectors, Path(capacity or ""), airports])
+    # A whole scenario with no marks is a copy, or from 0.1.0. It may be this very scenario, which only saving shows.
+    unmarked = all((out / name).is_file() and not is_ours(out / name) for name in FILES)
+    check_destination(out, () if unmarked else FILES, [file, sectors, Path(capacity or ""), airports])
     day = load_day(file, None, date, sectors, capacity, airports)
     save_scenario(day, out)
     _describe(day)

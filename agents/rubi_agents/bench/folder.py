@@ -11,6 +11,7 @@ from rubi_agents.bench.run import Record
 from rubi_agents.bench.scores import checkpoints
 from rubi_envs.core.errors import InputError
 from rubi_envs.files.documents import read_document, write_document
+from rubi_envs.files.output import staged
 
 FORMAT = 1
 SETTINGS, RESULTS, RUNS = "settings.json", "results.json", "runs"
@@ -72,6 +73,8 @@ class Folder:
                 raise InputError(
                     f"{path}: has other settings ({name}: {stored[name]}, not {value}); choose another folder"
                 )
+        if (path / RESULTS).exists():
+            folder.write_results()  # Refused now, not after the runs, if the user has edited the file.
         return folder
 
     @property
@@ -97,7 +100,8 @@ class Folder:
                 **steps,
                 "absolute_metrics": record["final"],
             }
-        write_document(self.path / RESULTS, {"rubi": tasks})
+        with staged(self.path) as scratch:
+            write_document(scratch / RESULTS, {"rubi": tasks})
 
 
 def _read_record(file: Path, key: Key) -> Record:
