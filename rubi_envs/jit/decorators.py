@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from rubi_envs.jit.cache import cached
+from rubi_envs.jit.cache import compiled
 
 Array = NDArray[Any]
 Sized = tuple[bool, ...]
@@ -15,26 +14,37 @@ Sized = tuple[bool, ...]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 LEAN: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+"""`_nrt` is not public in numba. Without it, kernels that pass tuples of arrays around count references to each."""
 LANES = 32
 """Arrays that a `padded` loop walks need this many spare cells at their end."""
 
 
 def kernel(function: Function) -> Function:
-    """Compile `function` on first use, and keep the result on disk. It checks no bounds."""
-    return cast(Function, cached(function, nogil=True, error_model="numpy"))
+    """Compile a function with numba on first use, and keep the result on disk. It checks no bounds.
+
+    It is compiled again after a change to it, to a function that it calls, or to a constant that they read, in whatever
+    file or package that is.
+
+    Args:
+        function: Python that `numba.njit` accepts. It runs without the GIL, and division by 0 raises nothing.
+    """
+    return cast(Function, compiled(function, on_disk=True, nogil=True, error_model="numpy"))
 
 
 def lean_kernel(function: Function) -> Function:
     """A kernel that, like an `inlined` function, neither allocates nor counts references."""
-    return cast(Function, cached(function, nogil=True, **LEAN))
+    return cast(Function, compiled(function, on_disk=True, nogil=True, **LEAN))
 
 
 def inlined(function: Function) -> Function:
     """Compile a function into the kernels that call it. It may not allocate, nor return an array.
 
     In return it counts no references to its arrays, which would take longer than most of these functions' work.
+
+    Args:
+        function: Python that `numba.njit` accepts.
     """
-    return cast(Function, numba.njit(forceinline=True, **LEAN)(function))
+    return cast(Function, compiled(function, on_disk=False, forceinline=True, **LEAN))
 
 
 @inlined
