@@ -12,12 +12,10 @@ from rubi_agents.rewards import shaped
 from rubi_agents.roles import Performance, perform
 from rubi_agents.tabular.learning import LEARNERS as TABULAR
 from rubi_agents.tabular.training import Training, train_tabular
-from rubi_envs import TASKS, Batch, InputError, lift
+from rubi_envs import Batch, InputError, Step
 from rubi_envs.adapters import as_batch
-from rubi_envs.core.batch import Step, Task
 from rubi_envs.core.errors import whole_number
 from rubi_envs.core.loading import NamedEnv
-from rubi_envs.core.registry import AIR_TRAFFIC, GRID
 from rubi_envs.files.output import staged
 from rubi_envs.jit.decorators import Array
 from rubi_envs.runtime.progress import Progress, silent
@@ -66,10 +64,9 @@ def train(
         raise InputError(f"there is no learner {learner!r}; the learners are {', '.join(LEARNERS)}")
     if (trials if learner == "ppo" else steps) is not None:
         raise InputError("the tabular learners' budget is in trials, and PPO's in steps")
-    kind = TASKS[make.name].task if make.name in TASKS else None
-    reward = reward or ("counterfactual" if kind == GRID else "difference")
+    reward = reward or (make.spec and make.spec.reward) or "difference"
     if learner == "ppo":
-        if kind == AIR_TRAFFIC:
+        if "ATFMP" in make.name:
             make = replace(make, arguments={**NEGOTIATION, **make.arguments})
         training = _train_ppo(make, reward, steps, whole_number("seed", seed, 0, 2**32 - 1), progress, options)
     else:
@@ -89,7 +86,7 @@ def _train_ppo(
 
     first = as_batch(make())
     recipe = recipe_for(first)
-    diary = EpisodeDiary(first.fresh(recipe.worlds) if isinstance(first, Task) else lift(make, recipe.worlds))
+    diary = EpisodeDiary(make.batch(recipe.worlds))
     env = shaped(diary, reward, factory=make, **options)
     for done, policy in ppo(env, recipe.steps if steps is None else steps, seed, recipe):  # noqa: B007
         progress("Training", done)

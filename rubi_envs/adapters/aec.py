@@ -3,29 +3,39 @@
 PettingZoo's own conversion clears every agent's reward in each agent's last turn, which is quadratic.
 """
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from rubi_envs.adapters.parallel import ParallelAdapter
+from rubi_envs.adapters.forwarding import Forwarding
 from rubi_envs.core.errors import InputError, NotRunning
 from rubi_envs.jit.decorators import Array
 
+if TYPE_CHECKING:
+    from rubi_envs.adapters.parallel import ParallelAdapter
 
-class AECAdapter(AECEnv):
-    """Collects one action in each turn, and steps the world when the last agent has chosen."""
 
-    def __init__(self, env: ParallelAdapter) -> None:
+class AECAdapter(Forwarding, AECEnv):
+    """Collects one action in each turn, and steps the parallel `env` when the last agent has chosen."""
+
+    def __init__(self, env: "ParallelAdapter") -> None:
         self.env = env
         self.metadata = env.metadata
-        self.render_mode = env.render_mode
         self.possible_agents = env.possible_agents
         self.observation_spaces = env.observation_spaces
         self.action_spaces = env.action_spaces
-        self.state_space = env.state_space
         self.agents: list[str] = []
-        self.agent_selection: str
+        self.agent_selection = ""
+        self.rewards: dict[str, float] = {}
+        self.terminations: dict[str, bool] = {}
+        self.truncations: dict[str, bool] = {}
+        self.infos: dict[str, Any] = {}
+        self.batch = env.batch
+
+    @property
+    def np_random(self) -> Any:
+        return self.env.np_random
 
     def observation_space(self, agent: str) -> spaces.Space:
         return self.observation_spaces[agent]
@@ -66,7 +76,7 @@ class AECAdapter(AECEnv):
         if len(actions) < len(self.agents):
             self._clear_shown_rewards()
             self._cumulative_rewards[self.agent_selection] = 0.0
-            self.agent_selection = self.agents[len(actions)]
+            self.__dict__["agent_selection"] = self.agents[len(actions)]  # Forwarding would double the cost of a turn.
         else:
             self._observations, rewards, self.terminations, self.truncations, self.infos = self.env.step(actions)
             self._start_round(rewards)
@@ -79,7 +89,7 @@ class AECAdapter(AECEnv):
         for by_agent in (self.rewards, self._cumulative_rewards, self.terminations, self.truncations, self.infos):
             del by_agent[agent]
         if self.agents:
-            self.agent_selection = self.agents[0]
+            self.__dict__["agent_selection"] = self.agents[0]
 
     def _start_round(self, rewards: dict[str, float]) -> None:
         self.rewards = rewards

@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from rubi_envs.adapters.lifted import valid_action
-from rubi_envs.adapters.parallel import ByAgent, require_agents
+from rubi_envs.adapters.parallel import ByAgent
+from rubi_envs.core.agents import require_agents, valid_action
 from rubi_envs.core.errors import InputError, NotRunning
 
 

@@ -10,9 +10,11 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from rubi_envs.adapters.parallel import THE_WORLD
-from rubi_envs.core.batch import RENDERING, Batch, Infos
+from rubi_envs.core.batch import Batch
 from rubi_envs.core.errors import InputError, NotRunning, whole_number
+from rubi_envs.core.infos import Infos
 from rubi_envs.core.registry import make_batch
+from rubi_envs.core.task import render_metadata
 from rubi_envs.jit.decorators import Array
 
 
@@ -28,7 +30,7 @@ def joint_spaces(batch: Batch) -> tuple[spaces.Box, spaces.MultiDiscrete]:
 class ControllerEnv(gymnasium.Env):
     """The infos hold arrays by agent, among them the local `rewards`."""
 
-    metadata = RENDERING
+    metadata = render_metadata()
 
     def __init__(self, task: str, **arguments: Any) -> None:
         self.batch = make_batch(task, 1, **arguments)
@@ -37,7 +39,7 @@ class ControllerEnv(gymnasium.Env):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, Infos]:
         super().reset(seed=seed)
-        observations, infos = self.batch.begin(THE_WORLD, self.batch.seeds_from(seed), options)
+        observations, infos = self.batch.reset_worlds(THE_WORLD, self.batch.seeds_from(seed), options)
         return observations.ravel(), _first({**infos, "rewards": np.zeros(self.batch.acting.shape)})
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Infos]:
@@ -53,7 +55,7 @@ class ControllerEnv(gymnasium.Env):
 class ControllerVectorEnv(VectorEnv):
     """A finished world starts again in the next step, whose action it ignores, as Gymnasium's wrappers expect."""
 
-    metadata = RENDERING | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+    metadata = render_metadata() | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(self, task: str, num_envs: int = 1, **arguments: Any) -> None:
         self.batch = make_batch(task, num_envs, **arguments)
@@ -71,7 +73,7 @@ class ControllerVectorEnv(VectorEnv):
         # No task draws at random, so of a list of seeds only the first is kept, for `np_random`.
         first = seed[0] if isinstance(seed, Sequence) else seed
         super().reset(seed=None if first is None else whole_number("seed", first, 0))
-        observations, infos = self.batch.begin(np.arange(self.num_envs), self.batch.seeds_from(first), options)
+        observations, infos = self.batch.reset_worlds(np.arange(self.num_envs), self.batch.seeds_from(first), options)
         self._started = True
         return observations.reshape(self.num_envs, -1), self._masked(
             {**infos, "rewards": np.zeros(self.batch.acting.shape)}
@@ -88,7 +90,7 @@ class ControllerVectorEnv(VectorEnv):
             return observations, np.zeros(self.num_envs), no_one, no_one.copy(), infos
         observations, rewards, terminated, truncated, infos = batch.advance(checked)
         if len(finished):
-            observations[finished], first_infos = batch.begin(finished, None, None)
+            observations[finished], first_infos = batch.reset_worlds(finished, None, None)
             rewards[finished] = terminated[finished] = truncated[finished] = 0
             for key, values in first_infos.items():
                 infos[key][finished] = values

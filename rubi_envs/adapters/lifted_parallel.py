@@ -8,8 +8,8 @@ from pettingzoo import ParallelEnv
 
 from rubi_envs.adapters.lifted import Lifted
 from rubi_envs.adapters.parallel import THE_WORLD, ByAgent, ParallelView
-from rubi_envs.core.batch import Infos
 from rubi_envs.core.errors import NotRunning
+from rubi_envs.core.infos import ACTION_MASK, Infos
 
 
 class LiftedParallelAdapter(ParallelView):
@@ -18,14 +18,6 @@ class LiftedParallelAdapter(ParallelView):
     @property
     def lifted(self) -> Lifted:
         return self.batch.unwrapped  # type: ignore[return-value]
-
-    def __getattr__(self, name: str) -> Any:
-        try:
-            return super().__getattr__(name)
-        except AttributeError:
-            if name.startswith("_") or "batch" not in vars(self):
-                raise
-            return getattr(self.lifted.envs[0], name)
 
     @property
     def agents(self) -> list[str]:
@@ -36,14 +28,17 @@ class LiftedParallelAdapter(ParallelView):
         return self.lifted.envs[0].unwrapped
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[ByAgent, ByAgent]:
-        _, added = self.batch.begin(THE_WORLD, self.batch.seeds_from(seed), options)
+        _, added = self.batch.reset_worlds(THE_WORLD, self.batch.seeds_from(seed), options)
         observations, infos = self.lifted.turns[0].result
         return observations, self._joined(infos, added, self.agents)
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
-        if not np.count_nonzero(self.batch.acting):
-            raise NotRunning
         lifted = self.lifted
+        if not np.count_nonzero(self.batch.acting):
+            if self.agents or actions or not lifted.turns[0].arguments:
+                raise NotRunning
+            # SuperSuit's black_death takes empty steps after the end. Whether it may is the environment's to say.
+            return lifted.envs[0].step(actions)
         step = self.batch.advance(lifted.in_order(actions))
         observations, rewards, terminated, truncated, infos = lifted.turns[0].result
         paid = self.values(step.rewards)
@@ -55,7 +50,7 @@ class LiftedParallelAdapter(ParallelView):
 
     def _joined(self, infos: ByAgent, added: Infos, agents: Iterable[str]) -> ByAgent:
         numbers = self.lifted.numbers
-        columns = {key: self.values(values) for key, values in added.items()}
+        columns = {key: self.values(values) for key, values in added.items() if key != ACTION_MASK}
         return infos | {
             agent: infos.get(agent, {}) | {key: column[numbers[agent]] for key, column in columns.items()}
             for agent in agents

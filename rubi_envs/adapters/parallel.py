@@ -1,7 +1,6 @@
 """PettingZoo's parallel interface on a batch of one world."""
 
 from array import array
-from collections.abc import Mapping
 from functools import partial
 from operator import index, itemgetter
 from typing import Any
@@ -9,31 +8,35 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
+from pettingzoo.utils.conversions import aec_to_parallel_wrapper
 
-from rubi_envs.core.batch import Batch, Infos, Task
-from rubi_envs.core.errors import InputError, NotRunning, some
+from rubi_envs.adapters.aec import AECAdapter
+from rubi_envs.adapters.forwarding import Forwarding
+from rubi_envs.core.agents import require_agents
+from rubi_envs.core.batch import Batch
+from rubi_envs.core.errors import InputError, NotRunning
+from rubi_envs.core.infos import Infos
+from rubi_envs.core.task import Task
 from rubi_envs.jit.decorators import Array
 
 ByAgent = dict[str, Any]
 THE_WORLD = np.zeros(1, np.intp)
 
 
-class ParallelView(ParallelEnv):
-    """Dicts by agent outside, arrays inside. Public attributes of `batch`, such as `scenario`, show through."""
+class ParallelView(Forwarding, ParallelEnv):
+    """A `batch` of one world as a ParallelEnv. The environment's own attributes, such as `scenario`, show through."""
+
+    observation_spaces: Any = None
+    action_spaces: Any = None
 
     def __init__(self, batch: Batch) -> None:
         if batch.worlds != 1:
             raise InputError(f"a ParallelEnv is one world, and this batch has {batch.worlds}")
-        self.batch = batch
         self.possible_agents = list(batch.possible_agents)
         self.observation_spaces = batch.observation_spaces
         self.action_spaces = batch.action_spaces
         self.metadata = batch.metadata
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name == "batch":
-            raise AttributeError(name)
-        return getattr(self.batch, name)
+        self.batch = batch
 
     def observation_space(self, agent: str) -> spaces.Space:
         return self.observation_spaces[agent]
@@ -54,12 +57,14 @@ class ParallelView(ParallelEnv):
 
 
 class ParallelAdapter(ParallelView):
-    """The face of one of our tasks, bare or wrapped."""
+    """A task as a ParallelEnv."""
 
     def __init__(self, batch: Batch) -> None:
         super().__init__(batch)
-        assert isinstance(batch.unwrapped, Task)
-        self._task, self._direct = batch.unwrapped, hasattr(type(batch), "advance_by_agent")
+        self._task: Task = batch.layers()[-1]
+        self._direct = hasattr(type(batch), "advance_by_agent")
+        self._seed: int | None = None
+        self._np_random: np.random.Generator | None = None
         self._pack: Any = bytes if self._direct else partial(array, "q")
         self._pick: Any = (
             itemgetter(*batch.possible_agents)
@@ -75,8 +80,17 @@ class ParallelAdapter(ParallelView):
     def agents(self) -> list[str]:
         return self._agents if self.batch.acting.item(0) else []
 
+    @property
+    def np_random(self) -> np.random.Generator:
+        """A generator that `reset` seeds, for wrappers such as SuperSuit's. The task itself does not draw from it."""
+        self._np_random = self._np_random or np.random.default_rng(self._seed)
+        return self._np_random
+
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[ByAgent, ByAgent]:
-        observations, infos = self.batch.begin(THE_WORLD, self.batch.seeds_from(seed), options)
+        observations, infos = self.batch.reset_worlds(THE_WORLD, self.batch.seeds_from(seed), options)
+        if seed is not None:
+            bare = self.unwrapped
+            bare._seed, bare._np_random = seed, None
         self._agents = list(self._names)
         return self._by_agent(observations[0]), self._infos_by_agent(infos)
 
@@ -140,14 +154,28 @@ class ParallelAdapter(ParallelView):
         return self._by_agent(rows or [{} for _ in self._names])
 
 
-def require_agents(actions: object, agents: Mapping[str, object]) -> None:
-    """Refuse `actions` unless it has exactly the keys of `agents`."""
-    if not isinstance(actions, Mapping):
-        raise InputError(f"actions must be a dict from agent to action, not {type(actions).__name__}")
-    if unknown := [repr(agent) for agent in actions if agent not in agents]:
-        raise InputError(f"there is an action for an unknown agent: {some(unknown)}")
-    if missing := [agent for agent in agents if agent not in actions]:
-        raise InputError(f"the action is missing for {some(missing)}")
+class WrappedParallelAdapter(ParallelAdapter, aec_to_parallel_wrapper):
+    """A task under our wrappers as a ParallelEnv.
+
+    PettingZoo's `parallel_to_aec` returns the `aec_env` of an `aec_to_parallel_wrapper`. Being one is how this class
+    offers our turn-by-turn form in the place of PettingZoo's, whose cost is quadratic in the agents.
+    """
+
+    def __init__(self, batch: Batch) -> None:
+        super().__init__(batch)
+        self._bare = ParallelAdapter(batch.unwrapped)
+
+    @property
+    def unwrapped(self) -> ParallelEnv:
+        return self._bare
+
+    @property
+    def aec_env(self) -> AECAdapter:
+        return AECAdapter(self)
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        return self._bare.np_random
 
 
 def _only(agent: str, actions: ByAgent) -> list[Any]:

@@ -1,19 +1,24 @@
-"""The array core: many worlds of one task, stepped together."""
+"""The array core: many worlds of one environment, stepped together."""
 
-import copy
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from rubi_envs.core.errors import InputError, NotRunning, whole_number
+from rubi_envs.core.errors import NotRunning, whole_number
+from rubi_envs.core.infos import ACTION_MASK, FINAL_OBS, FINAL_STATE, Infos
 from rubi_envs.jit.decorators import Array
 
-Infos = dict[str, Array]
-RENDERING: dict[str, Any] = {"render_modes": ["human", "ansi", "rgb_array"], "render_fps": 4}
+if TYPE_CHECKING:
+    from rubi_envs.core.twins import Twins, TwinSettings
+
+MAX_EPISODE_STEPS = 100_000
+"""Where we play an episode to its end ourselves, one that is still running after this many steps is refused."""
+Seeds = Sequence[int] | None
+Options = dict[str, Any] | None
 
 
 class Step(NamedTuple):
@@ -27,9 +32,10 @@ class Step(NamedTuple):
 
 
 class Batch(ABC):
-    """Worlds that share their agents and spaces.
+    """Worlds that share their agents and spaces, and step together as arrays of worlds × agents.
 
-    Users call `reset` and `step`. Faces and wrappers call `begin` and `advance`, which never start an episode unasked.
+    Users call `reset` and `step`. Adapters and wrappers call `reset_worlds`, `checked` and `advance`, which never
+    start an episode unasked.
     """
 
     worlds: int
@@ -39,32 +45,54 @@ class Batch(ABC):
     state_space: spaces.Space
     metadata: dict[str, Any]
     render_mode: str | None
+    acting: Array
+    """Worlds × agents: who must act in the next step. No one, before the first reset or in a finished world."""
     reward_shape: tuple[int, ...] = ()
     default_action: Any = None
     """What an agent does when it takes no part, if the environment itself knows."""
-    acting: Array
-    """Worlds × agents: who must act in the next step. No one, before the first reset or in a finished world."""
+    can_signal: bool = True
+    """False if no agent helps by what it shows its teammates, so that twins need no policy."""
+    reports_changes: bool = False
+    """Whether the info `caused_change` tells of every change to the environment."""
+    keeps_final_state: bool = False
+    """Whether `reset` and `step` add `infos["final_state"]`, which has one row for each world."""
+    reusable: bool = True
+    """False if a world may keep something through a reset."""
 
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, Infos]:
-        """Start every world, world k with `seed + k`."""
-        observations, infos = self.begin(np.arange(self.worlds), self.seeds_from(seed), options)
-        return observations, {**infos, "final_obs": observations.copy()}
+    def reset(self, seed: int | None = None, options: Options = None) -> tuple[Array, Infos]:
+        """Start a new episode in every world, and return the observations and infos.
+
+        Args:
+            seed: World k gets `seed + k`. With None, each world goes on from its last seed.
+            options: Handed on to the environment.
+        """
+        observations, infos = self.reset_worlds(np.arange(self.worlds), self.seeds_from(seed), options)
+        final = {FINAL_STATE: self.state()} if self.keeps_final_state else {}
+        return observations, {**infos, FINAL_OBS: observations.copy(), **final}
 
     def step(self, actions: ArrayLike) -> Step:
-        """Play worlds × agents `actions`. A world that finishes starts again at once.
+        """Play one step in every world. A world that finishes starts again at once.
 
-        `infos["final_obs"]` holds the observations from before any such restart.
+        `infos["final_obs"]` holds the observations from before any such restart. Action masks are for the next step,
+        so they are those from after it.
+
+        Args:
+            actions: Worlds × agents.
         """
         self.require_running()
         last, rewards, terminated, truncated, infos = self.advance(self.checked(actions))
-        observations = last.copy()
+        observations, infos = last.copy(), {**infos, FINAL_OBS: last}
+        if self.keeps_final_state:
+            infos[FINAL_STATE] = self.state()
         finished = self.finished()
         if len(finished):
-            observations[finished] = self.begin(finished, None, None)[0]
-        return Step(observations, rewards, terminated, truncated, {**infos, "final_obs": last})
+            observations[finished], first_infos = self.reset_worlds(finished, None, None)
+            if ACTION_MASK in first_infos:
+                infos[ACTION_MASK][finished] = first_infos[ACTION_MASK]
+        return Step(observations, rewards, terminated, truncated, infos)
 
-    def seeds_from(self, seed: int | None) -> Sequence[int] | None:
-        """One seed for each world."""
+    def seeds_from(self, seed: int | None) -> Seeds:
+        """One seed for each world, counting up from `seed`."""
         if seed is None:
             return None
         first = whole_number("seed", seed, 0)
@@ -75,27 +103,77 @@ class Batch(ABC):
         return np.flatnonzero(~self.acting.any(axis=1))
 
     def require_running(self) -> None:
+        """Raise a RuntimeError unless every world is in an episode."""
         # Counting is the quicker test, and nearly always enough.
         if np.count_nonzero(self.acting) < self.acting.size and len(self.finished()):
             raise NotRunning
 
     def observation_space(self, agent: str) -> spaces.Space:
+        """The space of what `agent` sees in one world."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space:
+        """The space of what `agent` does in one world."""
         return self.action_spaces[agent]
 
     @property
     def unwrapped(self) -> "Batch":
+        """The batch without its wrappers."""
         return self
 
-    @abstractmethod
-    def begin(self, worlds: Array, seeds: Sequence[int] | None, options: dict[str, Any] | None) -> tuple[Array, Infos]:
-        """Start a new episode in the numbered `worlds`, and return their observations and infos alone."""
+    def layers(self, world: int = 0) -> list[Any]:
+        """The objects that make up `world`, from the outermost wrapper to the environment itself."""
+        return [self]
+
+    def get_wrapper_attr(self, name: str, world: int = 0) -> Any:
+        """Read the attribute `name` from the outermost layer of `world` that has it."""
+        return getattr(self._owner(name, world), name)
+
+    def set_wrapper_attr(self, name: str, value: Any, world: int = 0) -> None:
+        """Set the attribute `name` to `value` where `get_wrapper_attr` reads it. A task's worlds share attributes."""
+        setattr(self._owner(name, world), name, value)
+
+    def _owner(self, name: str, world: int) -> Any:
+        layers = self.layers(world)
+        owners = (it for it in layers if name in getattr(it, "__dict__", ()) or hasattr(type(it), name))
+        return next(owners, layers[-1])
+
+    def infos_by_agent(self, infos: Infos, world: int) -> dict[str, dict[str, Any]]:
+        """One `world` of the latest `infos` as PettingZoo has them, with any that the environment itself gave."""
+        agents = enumerate(self.possible_agents)
+        return {agent: {key: values[world, number] for key, values in infos.items()} for number, agent in agents}
+
+    def hook(self, hook: type) -> Any:
+        """What answers `hook`, a Protocol from `rubi_envs.core.hooks`, for all worlds at once; or None.
+
+        Wrappers ask before the first reset.
+        """
+        return None
+
+    def keep_factory(self, factory: Any = None) -> None:  # noqa: B027
+        """Be ready to make `fresh` batches later, with `factory` if the environment is someone else's."""
+
+    def resized(self, worlds: int) -> "Batch":
+        """Another batch of `worlds` worlds, with the same wrappers, and not yet reset."""
+        return self.fresh(worlds)
 
     @abstractmethod
     def fresh(self, worlds: int) -> "Batch":
-        """Another batch of the same environment, without wrappers and not yet reset."""
+        """Another batch of `worlds` worlds, without wrappers, and not yet reset."""
+
+    @abstractmethod
+    def make_twins(self, settings: "TwinSettings") -> "Twins":
+        """Twins of every world, as `settings` describe them."""
+
+    @abstractmethod
+    def reset_worlds(self, worlds: Array, seeds: Seeds, options: Options) -> tuple[Array, Infos]:
+        """Start a new episode in some worlds, and return their observations and infos alone.
+
+        Args:
+            worlds: The worlds' numbers.
+            seeds: One for each of them, or None to go on from their last seeds.
+            options: Handed on to the environment.
+        """
 
     @abstractmethod
     def checked(self, actions: ArrayLike) -> Array:
@@ -103,7 +181,7 @@ class Batch(ABC):
 
     @abstractmethod
     def advance(self, actions: Array) -> Step:
-        """Play checked `actions`. The arrays returned are the caller's own."""
+        """Play checked `actions`, and leave finished worlds as they are. The arrays returned are the caller's own."""
 
     @abstractmethod
     def state(self) -> Array:
@@ -115,88 +193,3 @@ class Batch(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Release what the worlds hold."""
-
-
-class Task(Batch):
-    """A batch whose rules are ours: like agents with numbered actions, who all stay until the episode ends."""
-
-    default_action = 0
-
-    def __init__(
-        self,
-        *,
-        name: str,
-        worlds: int,
-        agents: list[str],
-        actions: int,
-        observation_space: spaces.Box,
-        state_space: spaces.Box,
-        render_mode: str | None,
-    ) -> None:
-        modes = RENDERING["render_modes"]
-        if render_mode is not None and render_mode not in modes:
-            raise InputError(f"render_mode must be None or one of {', '.join(modes)}, not {render_mode!r}")
-        self.metadata = {"name": name, "is_parallelizable": True, **copy.deepcopy(RENDERING)}
-        self.render_mode = render_mode
-        self.possible_agents = agents
-        self.action_count = actions
-        self.observation_spaces = dict.fromkeys(agents, observation_space)
-        self.action_spaces = dict.fromkeys(agents, spaces.Discrete(actions))
-        self.state_space = state_space
-        self.allocate(worlds)
-
-    def allocate(self, worlds: int) -> None:
-        """Make the arrays that hold the worlds' state. All else about a task is shared with its fresh copies."""
-        self.worlds = worlds
-        self.acting = np.zeros((worlds, len(self.possible_agents)), bool)
-
-    def fresh(self, worlds: int) -> Self:
-        other = copy.copy(self)
-        other.allocate(worlds)
-        return other
-
-    def finished(self) -> Array:
-        return np.flatnonzero(~self.acting[:, 0])
-
-    def checked(self, actions: ArrayLike) -> Array:
-        try:
-            given = np.asarray(actions)
-        except ValueError:
-            raise InputError(
-                f"actions must have the shape worlds × agents, {self.acting.shape}, not ragged rows"
-            ) from None
-        if given.shape != self.acting.shape:
-            raise InputError(f"actions must have the shape worlds × agents, {self.acting.shape}, not {given.shape}")
-        if given.dtype.kind not in "iu":
-            raise InputError(f"actions must be integers from 0 to {self.action_count - 1}, not {given.dtype}")
-        # A copy, so that the caller cannot change what was checked. Unsigned, a negative action is a huge one.
-        whole = np.array(given, np.int64, order="C")
-        unsigned = whole.view(np.uint64)
-        if unsigned.max() >= self.action_count:
-            world, agent = np.argwhere(unsigned >= self.action_count)[0]
-            raise self.invalid_action(given[world, agent].item(), agent, world)
-        return whole
-
-    def invalid_action(self, action: object, agent: int, world: int = 0) -> InputError:
-        where = f" in world {world}" if self.worlds > 1 else ""
-        return InputError(
-            f"the action {action!r} of {self.possible_agents[agent]}{where} is out of range: "
-            f"actions are integers from 0 to {self.action_count - 1}"
-        )
-
-    def render(self) -> Array | str | None:
-        if self.render_mode == "rgb_array":
-            return self.picture()
-        if self.render_mode == "ansi":
-            return self.text()
-        if self.render_mode == "human":
-            print(self.text())
-        return None
-
-    @abstractmethod
-    def text(self) -> str:
-        """The first world in characters."""
-
-    @abstractmethod
-    def picture(self) -> Array:
-        """The first world as height × width × 3 bytes."""

@@ -1,7 +1,8 @@
 """The error that bad input raises, and the checks of plain arguments."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection
+from itertools import islice
 from numbers import Integral, Real
 
 
@@ -34,7 +35,7 @@ def real_number(name: str, value: object, least: float, most: float = math.inf) 
     raise InputError(f"{name} must be a finite number {allowed}, not {value!r}")
 
 
-def some(names: Sequence[object], most: int = 5) -> str:
+def some(names: Collection[object], most: int = 5) -> str:
     """The first few of `names`, for a message that must stay one line."""
-    listed = ", ".join(map(str, names[:most]))
+    listed = ", ".join(map(str, islice(names, most)))
     return listed if len(names) <= most else f"{listed} and {len(names) - most:,} more"

@@ -1,63 +1,206 @@
-"""The IDs, and how each interface makes them."""
+"""The registry: what each task knows about itself, and how each interface makes it."""
 
-from functools import partial
+import inspect
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache, partial
+from importlib.metadata import entry_points
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 import gymnasium
 import pettingzoo
+from pettingzoo import AECEnv, ParallelEnv
+from pettingzoo.utils import parallel_to_aec
 
+from rubi_envs.adapters import as_parallel
 from rubi_envs.adapters.aec import AECAdapter
+from rubi_envs.adapters.lifted import lift
 from rubi_envs.adapters.parallel import ParallelAdapter
 from rubi_envs.core.batch import Batch
-from rubi_envs.core.errors import InputError
-from rubi_envs.grid.layout import SWITCH2, SWITCH3, TRANSPORT
+from rubi_envs.core.errors import InputError, some, whole_number
 
-
-class Entry(NamedTuple):
-    """A task's class, named in text so that it is imported only when made, and the ID's arguments to it."""
-
-    task: str
-    arguments: dict[str, Any]
-    summary: str
-
-
-AIR_TRAFFIC = "rubi_envs.atfmp.task:AirTraffic"
 CONTROLLER = "rubi_envs.adapters.gymnasium:Controller"
-GRID = "rubi_envs.grid.task:Grid"
-
-TASKS = {
-    "rubi/ATFMP-v0": Entry(AIR_TRAFFIC, {"default_flights": 35_000}, "35,000 aircraft choose ground delays"),
-    "rubi/ATFMPMedium-v0": Entry(AIR_TRAFFIC, {"default_flights": 1_000}, "1,000 aircraft in one busy region"),
-    "rubi/ATFMPSmall-v0": Entry(AIR_TRAFFIC, {"default_flights": 50}, "50 aircraft in one busy hour"),
-    "rubi/Switch2-v0": Entry(GRID, {"layout": SWITCH2}, "2 agents; one must open a door for the other"),
-    "rubi/Switch3-v0": Entry(GRID, {"layout": SWITCH3}, "3 agents and two doors, one behind the other"),
-    "rubi/Transport-v0": Entry(GRID, {"layout": TRANSPORT}, "2 agents carry five loads, fastest as a relay"),
-}
+ENTRY_POINTS = "rubi_envs.tasks"
+"""The group under which a package names the module that registers its tasks."""
+Function = Callable[..., Any] | str
+"""A function or class, or its name as "module:name", which is imported only when it is needed."""
 
 
-def entry_for(id: str) -> Entry:
+class Episode(NamedTuple):
+    """An episode that has just ended, as a task's `score` is told of it."""
+
+    world: int
+    length: int
+    team_return: float
+    terminated: bool
+    """False if a time limit cut it off."""
+
+
+@dataclass(frozen=True)
+class TaskSpec:
+    """What `register` was told of a task. Its docstring describes the fields."""
+
+    id: str
+    entry_point: Function
+    kwargs: Mapping[str, Any] = field(default_factory=dict)
+    summary: str = ""
+    score: Function | None = None
+    test_kwargs: Mapping[str, Any] = field(default_factory=dict)
+    reward: str | None = None
+    steps: int | None = None
+    learner: str | None = None
+    learner_settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    scripted: Function | None = None
+    family: str | None = None
+    default_action: Any = None
+    teams: Any = None
+
+    def make_batch(self, worlds: int = 1, **kwargs: Any) -> Batch:
+        """Make `worlds` worlds of the task, with `kwargs` in the place of its own."""
+        make, kwargs = resolved(self.entry_point), {**self.kwargs, **kwargs}
+        parameters = inspect.signature(make).parameters
+        takes_any = any(it.kind is it.VAR_KEYWORD for it in parameters.values())
+        if unknown := [name for name in kwargs if name not in parameters and not takes_any]:
+            known = ", ".join(name for name in parameters if name != "worlds")
+            raise UnknownArgument(f"{self.id} has no argument {some(unknown)}; it takes {known or 'none'}")
+        if "worlds" in parameters or (isinstance(make, type) and issubclass(make, Batch)):
+            return make(worlds=worlds, **kwargs)
+        batch = lift(partial(make, **kwargs), worlds)
+        batch.default_action = self.default_action
+        return batch
+
+
+class UnknownArgument(InputError, TypeError):
+    """A task was given an argument that it does not have."""
+
+
+TASKS: dict[str, TaskSpec] = {}
+
+
+def register(
+    id: str,
+    entry_point: Function,
+    *,
+    kwargs: Mapping[str, Any] | None = None,
+    summary: str = "",
+    score: Function | None = None,
+    test_kwargs: Mapping[str, Any] | None = None,
+    reward: str | None = None,
+    steps: int | None = None,
+    learner: str | None = None,
+    learner_settings: Mapping[str, Mapping[str, Any]] | None = None,
+    scripted: Function | None = None,
+    family: str | None = None,
+    default_action: Any = None,
+    teams: Any = None,
+) -> None:
+    """Give a task an ID, and with it every interface, the wrappers, `rubi train` and `rubi bench`.
+
+    Any function or class here may be named as "module:name", and is then imported only when it is needed.
+
+    Args:
+        id: Such as "mine/Bar-v0". Registering one again replaces it.
+        entry_point: A subclass of `Task`, or a function that takes `worlds` and returns one; or else a class or
+            function that makes a PettingZoo environment.
+        kwargs: Its arguments for this ID.
+        summary: One line for `rubi list`.
+        score: `score(task, episode)` rates an `Episode` from 0, for doing nothing, to 1, for the best possible. The
+            task, without wrappers, still holds the episode's last state. By default there is no known scale, and the
+            team return is reported.
+        test_kwargs: The arguments that differ when a policy is scored, such as `{"split": "test"}`.
+        reward: What `rubi train` trains on by default.
+        steps: The default budget, in steps of a world.
+        learner: The default learner of `rubi train`.
+        learner_settings: By the name of a learner, the settings that suit this task.
+        scripted: `scripted(task)` returns a hand-written policy for the batch `task`, as a baseline.
+        family: IDs with the same family are one task at several team sizes.
+        default_action: For a PettingZoo environment, the action that means doing nothing.
+        teams: Who works together, if there are several kinds of agent, as the wrappers take it.
+    """
+    if not isinstance(id, str) or not re.fullmatch(r"([\w-]+/)?[\w.-]+-v\d+", id):
+        raise InputError(f"an ID is a name and a version, such as 'mine/Bar-v0', not {id!r}")
+    for name, function in {"entry_point": entry_point, "score": score, "scripted": scripted}.items():
+        named = isinstance(function, str) and ":" in function
+        if not (named or callable(function) or (function is None and name != "entry_point")):
+            raise InputError(f"{name} must be a function, a class or 'module:name', not {function!r}")
+    spec = TaskSpec(
+        id,
+        entry_point,
+        dict(kwargs or {}),
+        summary,
+        score,
+        dict(test_kwargs or {}),
+        reward,
+        None if steps is None else whole_number("steps", steps, 1),
+        learner,
+        dict(learner_settings or {}),
+        scripted,
+        family,
+        default_action,
+        teams,
+    )
+    add_spec(spec)
+
+
+def add_spec(spec: TaskSpec) -> None:
+    """Register a task from its `spec`, as a worker process does with one that it was sent."""
+    known, TASKS[spec.id] = spec.id in TASKS, spec
+    if not known:
+        pettingzoo.register("parallel", spec.id, partial(make_parallel, spec.id))
+        pettingzoo.register("aec", spec.id, partial(make_aec, spec.id))
+        gymnasium.register(
+            spec.id, f"{CONTROLLER}Env", vector_entry_point=f"{CONTROLLER}VectorEnv", kwargs={"task": spec.id}
+        )
+
+
+@cache
+def load_installed_tasks() -> None:
+    """Import the modules in which installed packages register their tasks."""
+    for entry in entry_points(group=ENTRY_POINTS):
+        try:
+            entry.load()
+        except Exception as error:
+            raise InputError(f"the tasks in {entry.value} cannot be loaded: {type(error).__name__}: {error}") from error
+
+
+def find_spec(id: str) -> TaskSpec | None:
+    """What is known of the task `id`, or None if no one has registered it."""
     if id not in TASKS:
+        load_installed_tasks()
+    return TASKS.get(id)
+
+
+def spec_for(id: str) -> TaskSpec:
+    """What is known of the task `id`. An unknown one is refused."""
+    if (spec := find_spec(id)) is None:
         raise InputError(f"there is no task {id!r}; the IDs are {', '.join(TASKS)}")
-    return TASKS[id]
+    return spec
 
 
-def make_batch(id: str, worlds: int = 1, **arguments: Any) -> Batch:
-    """Make `worlds` worlds of the task `id`, which step together as arrays of worlds × agents."""
-    entry = entry_for(id)
-    return resolve_name(entry.task)(worlds=worlds, **{**entry.arguments, **arguments})
+def resolved(function: Function) -> Callable[..., Any]:
+    """`function`, imported if it was given by name."""
+    return resolve_name(function) if isinstance(function, str) else function
 
 
-def make_parallel(id: str, **arguments: Any) -> ParallelAdapter:
-    return ParallelAdapter(make_batch(id, 1, **arguments))
+def make_batch(id: str, worlds: int = 1, **kwargs: Any) -> Batch:
+    """Make several worlds of a task, which step together as arrays of worlds × agents.
+
+    Args:
+        id: The task's ID.
+        worlds: How many.
+        kwargs: The task's arguments.
+    """
+    return spec_for(id).make_batch(worlds, **kwargs)
 
 
-def make_aec(id: str, **arguments: Any) -> AECAdapter:
-    return AECAdapter(make_parallel(id, **arguments))
+def make_parallel(id: str, **kwargs: Any) -> ParallelEnv:
+    """Make the task `id`, with the arguments `kwargs`, as a PettingZoo ParallelEnv."""
+    return as_parallel(make_batch(id, 1, **kwargs))
 
 
-def register_all() -> None:
-    for id in TASKS:
-        pettingzoo.register("parallel", id, partial(make_parallel, id))
-        pettingzoo.register("aec", id, partial(make_aec, id))
-        gymnasium.register(id, f"{CONTROLLER}Env", vector_entry_point=f"{CONTROLLER}VectorEnv", kwargs={"task": id})
+def make_aec(id: str, **kwargs: Any) -> AECEnv:
+    """Make the task `id`, with the arguments `kwargs`, as a PettingZoo AEC environment."""
+    env = make_parallel(id, **kwargs)
+    return AECAdapter(env) if isinstance(env, ParallelAdapter) else parallel_to_aec(env)

@@ -7,13 +7,14 @@ from typing import Any
 import numba
 import numpy as np
 
+from rubi_envs.core.infos import CAUSED_CHANGE, EFFECTIVE_ACTION
 from rubi_envs.grid.engine import AGENT, CELL, LOADS, PASS, WORLD, Record, copy_world, play, running
 from rubi_envs.grid.layout import Parts
 from rubi_envs.jit.decorators import Array, at, inlined, is_size, kernel, lean_kernel
 
 GOES_ON, SOLVED, OUT_OF_TIME = range(3)
 OUTCOMES = [
-    (reward, {"effective_action": action, "caused_change": caused})
+    (reward, {EFFECTIVE_ACTION: action, CAUSED_CHANGE: caused})
     for action in range(PASS + 1)
     for caused in (0, 1)
     for reward in (0.0, 1.0)

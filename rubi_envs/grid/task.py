@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rubi_envs.core.batch import Infos, Step, Task
-from rubi_envs.core.errors import InputError, whole_number
+from rubi_envs.core.batch import Step
+from rubi_envs.core.errors import whole_number
+from rubi_envs.core.infos import CAUSED_CHANGE, EFFECTIVE_ACTION, Infos
+from rubi_envs.core.task import Task
 from rubi_envs.grid.engine import NOWHERE
 from rubi_envs.grid.layout import SWITCH2, Layout
 from rubi_envs.grid.stepping import (
@@ -23,23 +25,22 @@ from rubi_envs.grid.stepping import (
 )
 from rubi_envs.jit.decorators import Array
 
-MAX_OBSERVED = 2**29
-
 
 class Grid(Task):
     """Agents walk a `layout`, and either reach its goal or carry its loads there. docs/grid-tasks.md has the rules."""
+
+    deterministic = fixed_arguments = True
+    idling_pays = can_signal = False
 
     def __init__(
         self, worlds: int = 1, *, layout: str = SWITCH2, max_cycles: int = 500, render_mode: str | None = None
     ) -> None:
         worlds = whole_number("worlds", worlds, 1)
-        self.max_cycles = whole_number("max_cycles", max_cycles, 1, 2**62)
+        self._max_cycles = whole_number("max_cycles", max_cycles, 1, 2**62)
         self.layout = Layout(layout)
         count, self._doors = len(self.layout.letters), len(self.layout.doors)
         each, self._state_size = sizes(count, self._doors, self.layout.has_depot)
         self._seen_shape = count, self._state_size + each + count
-        if worlds * count * self._seen_shape[1] > MAX_OBSERVED:
-            raise InputError(f"{worlds:,} worlds would observe more than the limit of {MAX_OBSERVED:,} numbers")
         super().__init__(
             name="rubi_transport_v0" if self.layout.has_depot else "rubi_switch_v0",
             worlds=worlds,
@@ -53,6 +54,19 @@ class Grid(Task):
         no, yes = (dict.fromkeys(self.possible_agents, flag) for flag in (False, True))
         self._endings = {GOES_ON: (no, no), SOLVED: (yes, no), OUT_OF_TIME: (no, yes)}
         self._first_observation = self.observe(*self.layout.start(1, self.max_cycles))
+
+    @property
+    def max_cycles(self) -> int:
+        """The time limit. A new one holds for the episodes in hand too."""
+        return self._max_cycles
+
+    @max_cycles.setter
+    def max_cycles(self, steps: int) -> None:
+        more = whole_number("max_cycles", steps, 1, 2**62) - self._max_cycles
+        self._max_cycles += more
+        self._start[0]["steps_left"] += more
+        left, running = self.world_records["steps_left"], self.acting[:, 0]
+        left[running] = np.maximum(left[running] + more, 1)
 
     def allocate(self, worlds: int) -> None:
         super().allocate(worlds)
@@ -68,8 +82,8 @@ class Grid(Task):
         restart(worlds, *self._start, self.world_records, self.agent_records, self.acting)
         nothing = np.zeros((len(worlds), self._seen_shape[0]), np.int64)
         return self._first_observation.repeat(len(worlds), 0), {
-            "effective_action": nothing,
-            "caused_change": nothing.copy(),
+            EFFECTIVE_ACTION: nothing,
+            CAUSED_CHANGE: nothing.copy(),
         }
 
     def advance(self, actions: Array) -> Step:
@@ -77,7 +91,7 @@ class Grid(Task):
         rewards, terminated, truncated, effective, caused = step_all(
             self.layout.cells, self.world_records, self.agent_records, actions, self.layout.parts, seen, self.acting
         )
-        return Step(seen, rewards, terminated, truncated, {"effective_action": effective, "caused_change": caused})
+        return Step(seen, rewards, terminated, truncated, {EFFECTIVE_ACTION: effective, CAUSED_CHANGE: caused})
 
     def advance_by_agent(self, actions: bytes) -> tuple[dict[str, Any], ...]:
         """`advance` for a lone world, straight to dicts. With so few agents, arrays cost more than the rules."""

@@ -4,6 +4,8 @@ import ctypes
 import pickle
 import random
 import sys
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -11,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 MERSENNE_BYTES = 625 * 4
+LISTENING_SECONDS, QUIET_SECONDS = 0.1, 10
 
 
 class GlobalGenerators(NamedTuple):
@@ -56,9 +59,38 @@ def _numpy_state() -> bytes:
     return saved
 
 
+_listened: dict[frozenset[threading.Thread], float] = {}
+"""For the threads that were alive then: until when they count as quiet, or infinity if one of them drew."""
+
+
+def another_thread_draws() -> bool:
+    """Whether another thread uses the generators. Then they must not be put back, or its draws would repeat.
+
+    Nothing records who drew, so this waits a moment and sees whether they move.
+    """
+    if threading.active_count() == 1:
+        return False
+    threads = frozenset(threading.enumerate())
+    if _listened.get(threads, 0) < time.monotonic():
+        before = GlobalGenerators.now()
+        time.sleep(LISTENING_SECONDS)
+        _listened.clear()
+        _listened[threads] = time.monotonic() + QUIET_SECONDS if GlobalGenerators.now() == before else np.inf
+    return _listened[threads] == np.inf
+
+
 @contextmanager
 def undisturbed(seed: int | None = None) -> Iterator[None]:
-    """Whatever is drawn inside, the generators go on afterwards as if nothing had been. Inside, they have `seed`."""
+    """Whatever is drawn inside, the generators go on afterwards as if nothing had been.
+
+    While another thread draws from them, they are left alone.
+
+    Args:
+        seed: If given, what the generators are seeded with inside.
+    """
+    if seed is not None and another_thread_draws():
+        yield
+        return
     before = GlobalGenerators.now()
     try:
         if seed is not None:
@@ -68,4 +100,6 @@ def undisturbed(seed: int | None = None) -> Iterator[None]:
                 sys.modules["torch"].default_generator.manual_seed(seed)
         yield
     finally:
-        before.restore(GlobalGenerators.now())
+        after = GlobalGenerators.now()
+        if after != before and (seed is not None or not another_thread_draws()):
+            before.restore(after)

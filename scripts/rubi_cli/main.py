@@ -10,6 +10,7 @@ import typer
 from rubi_cli import air_traffic, benchmark, own_environments, reproduce, train
 from rubi_cli.options import RefusingRepeats
 from rubi_envs import TASKS, InputError
+from rubi_envs.core.registry import load_installed_tasks
 from rubi_envs.runtime.extras import MissingExtra
 
 app = typer.Typer(
@@ -45,8 +46,10 @@ def _before_any_command(
 @app.command("list")
 def list_tasks() -> None:
     """List the environment IDs."""
-    for id, entry in TASKS.items():
-        print(f"{id:<22}{entry.summary}")
+    load_installed_tasks()
+    width = max(map(len, TASKS)) + 2
+    for id, spec in TASKS.items():
+        print(f"{id:<{width}}{spec.summary}")
 
 
 def main() -> None:

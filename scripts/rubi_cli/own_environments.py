@@ -20,10 +20,16 @@ def check(env: Env, settings: Settings = None, default_action: DefaultAction = N
     found = checkup.check(named_env(env, settings), value(default_action), value(teams))
     if found.failure:
         raise InputError(f"twins do not work on {env}: {found.failure}")
-    print(f"Difference rewards work on {env}, with its {found.agents:,} agents.")
+    where = f"{env}, with its {found.agents:,} agents"
+    if found.needs:
+        print(f"Difference rewards need more arguments on {where}.")
+    elif found.doubts:
+        print(f"Twins run on {where}, but may not pay every agent its due.")
+    else:
+        print(f"Difference rewards work on {where}.")
     for need in found.needs:
         print(f"Pass {need}.")
-    for remark in found.remarks:
+    for remark in found.doubts + found.remarks:
         print(remark)
     if found.wrapped_seconds:
         means = f"{found.twins:,} twins" if found.twins else "its own hook, and no twins"
@@ -54,7 +60,10 @@ def partition(
     with progress_bars() as progress:
         rubi.probe(iterations, seed, jobs=jobs, progress=progress)
     found = rubi.partition(count=count, max_size=max_size)
-    kind = "reward-independent" if found.independent else f"cut from {len(rubi.partition()):,} reward-independent ones"
+    unlinked = len(rubi.partition())
+    kind = "reward-independent" if found.independent else f"cut from {unlinked:,} with no link between them"
+    if not found.independent and len(found) <= unlinked:
+        kind = "not yet independent, since links were still appearing: try more --iterations"
     print(f"{len(rubi.possible_agents):,} agents in {len(found):,} groups, {kind}. The largest:")
     largest = sorted(found.groups, key=len, reverse=True)[:10]
     print_table(["Members", "Size"], ([some(group, 4), f"{len(group):,}"] for group in largest))

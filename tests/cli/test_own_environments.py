@@ -9,7 +9,7 @@ from tests.games import PLANTED, names
 
 def test_check_says_what_to_pass(rubi):
     assert "Pass default_action=" in (output := rubi("check", "tests.games:Planted")) and "13 twins" in output
-    assert "Pass" not in rubi("check", "tests.games:Planted", "--default-action", 0)
+    assert "Pass " not in rubi("check", "tests.games:Planted", "--default-action", 0)
     assert "Pass new_instances=True" in rubi("check", "tests.games:Remembering")
     assert "its own hook" in rubi("check", "rubi/ATFMPSmall-v0", "--set", "scheduler=false")
     assert "seed does not" in rubi(

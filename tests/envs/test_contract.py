@@ -99,10 +99,12 @@ def test_names_spaces_and_infos(make):
 
 def test_a_time_limit_only_truncates(make):
     env = make()
+    observed = "atfmp" in env.metadata["name"]
     env.reset(seed=0)
     for step in range(3):
         _, _, terminated, truncated, _ = env.step(dict.fromkeys(env.agents, 0))
-        assert set(terminated.values()) == {False} and set(truncated.values()) == {step == 2}
+        ends = [set(it.values()) for it in (terminated, truncated)]
+        assert ends == [{step == 2 and observed}, {step == 2 and not observed}]
     assert env.agents == []
 
 
@@ -215,6 +217,9 @@ def test_golden_trajectory(id):
     results = [env.reset(seed=0)]
     while env.agents:
         results.append(env.step(actions_for(env, len(results))))
+    if "ATFMP" in id:  # The digests date from when the last round was truncated, not terminated.
+        seen, rewards, terminated, truncated, infos = results[-1]
+        results[-1] = seen, rewards, truncated, terminated, infos
     for array in (array for result in results for array in flat(result)):
         digest.update(array.astype("<f8").tobytes())
     assert digest.hexdigest()[:16] == GOLDEN[id]
@@ -248,8 +253,8 @@ def test_turn_by_turn_equals_parallel(id):
     for step in range(3):
         actions = actions_for(env, step) if env.agents else dict.fromkeys(env.possible_agents)
         for agent, action in actions.items():
-            observation, reward, _, truncated, _ = aec.last()
-            assert (aec.agent_selection, reward, truncated) == (agent, rewards[agent], step == 2)
+            observation, reward, *ends, _ = aec.last()
+            assert (aec.agent_selection, reward, any(ends)) == (agent, rewards[agent], step == 2)
             assert observation.tobytes() == observations[agent].tobytes()
             aec.step(action)
         if env.agents:

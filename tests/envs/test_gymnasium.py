@@ -30,7 +30,11 @@ def test_the_controller_gets_every_observation_and_the_team_reward(id):
         observation, reward, terminated, truncated, _ = env.step(action)
         observations, rewards, *_ = agents.step(dict(zip(agents.agents, action, strict=True)))
         np.testing.assert_array_equal(observation, np.concatenate(list(observations.values())))
-        assert (reward, terminated, truncated) == (sum(rewards.values()), False, step == 1)
+        assert (reward, terminated, truncated) == (
+            sum(rewards.values()),
+            step == 1 and "ATFMP" in id,
+            step == 1 and "ATFMP" not in id,
+        )
     with pytest.raises(RuntimeError, match="after the end"):
         env.step(action)
 

@@ -18,7 +18,12 @@ AGENTS = [f"flight_{rank}" for rank in range(16)]
 
 def game(scenario, scheduler, worlds=1):
     return make_batch(
-        "rubi/ATFMP-v0", worlds, scenario=scenario, scheduler=scheduler, max_delay=5, congestion_weight=1.5
+        "rubi/ATFMP-v0",
+        worlds,
+        scenario=scenario,
+        scheduler=scheduler,
+        max_delay=5,
+        congestion_weight=None if scheduler else 1.5,
     )
 
 

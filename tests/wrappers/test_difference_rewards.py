@@ -123,7 +123,7 @@ def test_a_wrapper_keeps_what_the_environment_had(wrap):
         and env.mates is bare.mates
         and env.action_space("player_3") is bare.action_space("player_3")
     )
-    assert isinstance(env, pettingzoo.ParallelEnv) and isinstance(env, getattr(wrap, "func", wrap))
+    assert isinstance(env, pettingzoo.ParallelEnv) and isinstance(env.batch, getattr(wrap, "func", wrap))
     assert env.reset(seed=0)[1]["player_0"] == {"time": 0, "unshaped_reward": 0}
     with pytest.raises(InputError, match="ghost"):
         env.step({"ghost": 0})

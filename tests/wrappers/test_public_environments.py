@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from magent2.environments import battle_v4
 from rubi_wrappers import RUBI, DifferenceRewards, TeamReward
-from rubi_wrappers.teams import kind_of
 
 from rubi_envs import InputError
+from rubi_envs.core.agents import kind_of
 from rubi_envs.core.loading import NamedEnv
 from tests.games import assert_differences, play
 

@@ -1,40 +1,68 @@
 """Whether twins work on an environment, what they cost, and what they need to be told."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from rubi_envs.adapters import as_batch
-from rubi_envs.adapters.instances import Factory
-from rubi_envs.core.batch import Batch
+from rubi_envs.adapters.instances import Factory, discard
+from rubi_envs.adapters.parallel import THE_WORLD
+from rubi_envs.core.agents import default_actions, kind_of
+from rubi_envs.core.batch import Batch, Step
 from rubi_envs.core.errors import InputError, some
-from rubi_wrappers.default_actions import default_actions
+from rubi_envs.core.hooks import DifferenceRewardsHook
+from rubi_envs.core.infos import ACTION_MASK, UNSHAPED
+from rubi_envs.core.masks import RandomActions
+from rubi_envs.core.twins import MAX_TWINS, Irreproducible
+from rubi_envs.jit.decorators import Array
+from rubi_envs.twins.informers import NeedsPolicy
 from rubi_wrappers.difference_rewards import DifferenceRewards
-from rubi_wrappers.hooks import has_hook
-from rubi_wrappers.partitioning.episodes import at_random
-from rubi_wrappers.teams import Teams, kind_of, team_labels
-from rubi_wrappers.twins import MAX_TWINS
+from rubi_wrappers.signals import signallers
+from rubi_wrappers.teams import Teams, team_labels
 
-EPISODES, STEPS, TIMED_STEPS = 4, 150, 25
+MOST_NAMED, TIMED_STEPS = 50, 25
+EPISODES, STEPS = 4, 150
+"""The control twin is tried on this many episodes of at most this many steps."""
+FEWEST_EPISODES, MOST_EPISODES, SECONDS = 30, 1000, 10
+"""All the twins are then played until every agent's absence has been felt, within these limits."""
 
 
 @dataclass
 class Checkup:
-    """If twins do not work, `failure` says why. `needs` are arguments to pass, and `remarks` are worth knowing."""
+    """What `check` found.
+
+    Attributes:
+        agents: How many there are.
+        failure: If twins do not work, why.
+        needs: Arguments without which difference rewards would be refused or wrong.
+        remarks: What else is worth knowing.
+        doubts: Why the check could not show that every agent is paid what it is owed.
+        twins: How many each world takes; 0 if a hook answers.
+        bare_seconds: The median time of a step.
+        wrapped_seconds: The same under DifferenceRewards.
+    """
 
     agents: int
     failure: str = ""
     needs: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
     twins: int = 0
     bare_seconds: float = 0.0
     wrapped_seconds: float = 0.0
 
 
 def check(make: Factory, default_action: Any = None, teams: Teams = None) -> Checkup:
-    """Try DifferenceRewards on a few short episodes of random play."""
+    """Try DifferenceRewards on episodes of random play.
+
+    Args:
+        make: A function that makes the environment.
+        default_action: As DifferenceRewards takes it. If it is missing, a random one stands in.
+        teams: The same.
+    """
     bare = as_batch(make())
     agents = bare.possible_agents
     result = Checkup(len(agents))
@@ -42,21 +70,23 @@ def check(make: Factory, default_action: Any = None, teams: Teams = None) -> Che
     if teams is None and len(kinds) > 1:
         result.needs.append(f"teams='all' or teams='kind', since there are several kinds of agent: {some(kinds)}")
     team_labels(agents, teams or "all")
-    hooked = has_hook(bare.unwrapped, "difference_rewards")
+    hooked = bool(bare.hook(DifferenceRewardsHook))
     if default_action is not None:
-        default_actions(bare.unwrapped, default_action)
+        default_actions(bare, default_action)
     elif bare.default_action is None and not hooked:
         result.needs.append(f"default_action=, the action in {bare.action_space(agents[0])} that means doing nothing")
-        default_action = dict(zip(agents, at_random(bare, 0)(bare, np.zeros(0), 0), strict=True))
+        default_action = dict(zip(agents, RandomActions(bare.action_spaces, 0)(), strict=True))
 
-    result.bare_seconds, rewards = _play(bare, EPISODES, STEPS)
+    seconds, steps = zip(*(it for episode in range(EPISODES) for it in _play(bare, episode, STEPS)), strict=True)
+    result.bare_seconds = float(np.median(seconds))
     if bare.reward_shape:
         result.remarks.append("The rewards are vectors: D is a vector too, and RUBI needs them weighted into one.")
-    elif len(agents) > 1 and not np.ptp(rewards, axis=1).any():
+    elif len(agents) > 1 and not any(np.ptp(step.rewards) for step in steps):
         result.remarks.append("All agents got the same reward in every step tried; RUBI needs local rewards.")
+    discard(bare)
 
-    def wrapped(**options: Any) -> Batch:
-        return DifferenceRewards(as_batch(make()), default_action=default_action, teams="all", **options)
+    def wrapped(**options: Any) -> Any:
+        return DifferenceRewards(as_batch(make()), default_action=default_action, teams=teams or "all", **options)
 
     remedies: dict[str, dict[str, Any]] = {
         "": {},
@@ -69,35 +99,80 @@ def check(make: Factory, default_action: Any = None, teams: Teams = None) -> Che
     }
     for need, options in remedies.items():
         try:
-            # It is the control twin that is on trial, so one more twin is enough.
-            _play(wrapped(partition=[[agent] for agent in agents], share_twins=True, **options), EPISODES, STEPS)
+            # It is the control twin that is on trial first, so one more twin is enough.
+            env = wrapped(partition=[[agent] for agent in agents], share_twins=True, **options)
+            for episode in range(EPISODES):
+                # Episodes of unlike lengths, so that a counter that survives a reset does not happen to come round.
+                list(_play(env, episode, STEPS - episode))
+            discard(env)
+            if len(agents) > MAX_TWINS and not hooked:
+                result.needs.append(f"partition=, into independent groups of at most {MAX_TWINS:,}, the limit on twins")
+            else:
+                _try_all_twins(wrapped(**options), default_action, result)
         except InputError as error:
             result.failure = result.failure or str(error)
-            continue
-        result.failure = ""
-        result.needs += [need] if need else []
-        if len(agents) > MAX_TWINS and not hooked:
-            result.needs.append(f"partition=, into independent groups of at most {MAX_TWINS:,}, the limit on twins")
+            if isinstance(error, Irreproducible) or "factory=" in str(error):
+                continue
         else:
-            env: Any = wrapped(**options)
-            result.twins = env.twins.count if env.twins else 0
-            result.wrapped_seconds = _play(env, 2, TIMED_STEPS)[0]
+            result.failure = ""
+            result.needs += [need] if need else []
         break
     return result
 
 
-def _play(env: Batch, episodes: int, most_steps: int) -> tuple[float, np.ndarray]:
-    """The median seconds of a step, and the rewards as steps × agents."""
-    seconds, rewards = [], []
-    for episode in range(episodes):
-        choose = at_random(env.unwrapped, episode)
-        env.begin(np.arange(1), [episode], None)
-        # Episodes of unlike lengths, so that a counter that survives a reset does not happen to come round.
-        for step in range(most_steps - episode):
-            if not env.acting.any():
+def _try_all_twins(env: Any, default_action: Any, result: Checkup) -> None:
+    """Time `env`, a DifferenceRewards, and see whom replay pays."""
+    twins, agents = env.twins, np.array(env.possible_agents, object)
+    informers = twins.informers if twins else None
+    seconds, paid, left_early = [], np.zeros(len(agents), bool), np.zeros(len(agents), bool)
+    deadline, refused = time.monotonic() + SECONDS, False
+    try:
+        for episode in range(MOST_EPISODES if informers else 2):
+            for taken, step in _play(env, episode, None if informers else TIMED_STEPS):
+                seconds.append(taken)
+                paid |= step.rewards[0].reshape(len(agents), -1).any(axis=1)
+                left_early |= step.terminated[0] & env.acting.any()
+                if time.monotonic() > deadline:
+                    break
+            if time.monotonic() > deadline or (episode >= FEWEST_EPISODES and paid.all()):
                 break
-            actions = env.checked([choose(env, np.zeros(0), step)])
-            start = time.perf_counter()
-            rewards.append(env.advance(actions).rewards[0])
-            seconds.append(time.perf_counter() - start)
-    return float(np.median(seconds)), np.array(rewards)
+    except NeedsPolicy:
+        refused = True
+    result.twins, result.wrapped_seconds = twins.count if twins else 0, float(np.median(seconds))
+    if twins:
+        absence = "is removed from its twin" if twins.removes else "stays in its twin and plays the default action"
+        result.remarks.append(f"An absent agent {absence}. Its teammates repeat their real actions there.")
+    if informers:
+        informing = np.isin(agents, signallers(env, default_actions(env, default_action)))
+        informing |= np.isin(np.arange(len(agents)), list(informers.seen_by)) & ~paid & ~informers.felt_late & refused
+        if informing.any():
+            result.needs.append(
+                f"policy=, since teammates see what is done by {some(agents[informing], MOST_NAMED)} where no reward "
+                'feels it, and replay pays 0 for that; or policy="replay", for the direct effect alone'
+            )
+        if left_early.any():
+            result.doubts.append(
+                f"Some agents leave early ({some(agents[left_early], MOST_NAMED)}). They are paid for what they change "
+                "after that only if the wrapper is given a policy to play it out with."
+            )
+        if len(unpaid := agents[~paid & ~informing & ~informers.felt_late]):
+            result.doubts.append(
+                f"In random play no reward felt the absence of {some(unpaid, MOST_NAMED)}, so their difference "
+                "rewards were always 0."
+            )
+    discard(env)
+
+
+def _play(env: Batch, seed: int, most_steps: int | None) -> Iterator[tuple[float, Step]]:
+    """The seconds and the result of each step of one episode of random play."""
+    choose = RandomActions(env.action_spaces, seed)
+    _, infos = env.reset_worlds(THE_WORLD, [seed], None)
+    steps = 0
+    while env.acting.any() and steps != most_steps:
+        masks: Array | None = infos[ACTION_MASK][0] if ACTION_MASK in infos else None
+        actions, start = env.checked([choose(masks)]), time.perf_counter()
+        step = env.advance(actions)
+        seconds, infos, steps = time.perf_counter() - start, step.infos, steps + 1
+        if not np.isfinite(infos.get(UNSHAPED, step.rewards)).all():
+            raise InputError("the environment paid a reward that is not a finite number")
+        yield seconds, step

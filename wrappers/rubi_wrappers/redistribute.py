@@ -1,18 +1,21 @@
 """Redistribution of reward between agents (Nakahara and Osana, 2009), and a counterfactual rule of our own."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from rubi_envs.adapters.instances import Factory
-from rubi_envs.adapters.lifted import Lifted
-from rubi_envs.core.batch import Infos, Step
+from rubi_envs.core.agents import default_actions
+from rubi_envs.core.batch import Seeds, Step
 from rubi_envs.core.errors import InputError
+from rubi_envs.core.hooks import RewardChangesHook
+from rubi_envs.core.infos import UNSHAPED, Infos
+from rubi_envs.core.policy import Policy
+from rubi_envs.core.twins import TwinSettings
 from rubi_envs.jit.decorators import Array, lean_kernel
 from rubi_envs.jit.rng import random_state
-from rubi_wrappers.hooks import has_hook, reward_changes
+from rubi_wrappers.hooks import reward_changes, usable_hook
 from rubi_wrappers.sharing.changes import Changes, Detector
 from rubi_wrappers.sharing.ledger import DEPTH, Ledger, empty_ledger, note_step
 from rubi_wrappers.sharing.moving_back import LAGS, SHARES
@@ -20,19 +23,32 @@ from rubi_wrappers.sharing.rules import (
     COUNTERFACTUAL,
     DESIGNER,
     HISTORY,
+    ROUNDING,
     RULES,
     Earnings,
     Payout,
     begin_episode,
+    list_helpers,
     redistribute,
 )
 from rubi_wrappers.teams import Teams, team_labels
-from rubi_wrappers.twins import check_twin_count, make_twins
-from rubi_wrappers.wrapper import UNSHAPED, Wrapper
+from rubi_wrappers.wrapper import Wrapper
 
 
 class Redistribute(Wrapper):
-    """An agent that earns a reward passes part of it to the teammates who helped. Each step's total stays the same."""
+    """An agent that earns a reward passes part of it to the teammates who helped. Each step's total stays the same.
+
+    Args:
+        env: A batch or a PettingZoo environment.
+        rule: Who counts as having helped: "history", "designer" or "counterfactual". See docs/redistribution.md.
+        teams: Who works together: "all", "kind", or lists of names. Needed if there are several kinds of agent.
+        detect_change: `detect_change(before, after, infos)` says who changed the environment in a step, given the
+            observations around it and its infos. The first two rules need it, unless the infos have `caused_change`.
+        default_action: For the counterfactual rule, as in DifferenceRewards.
+        policy: The same.
+        factory: The same.
+        new_instances: The same.
+    """
 
     def __init__(
         self,
@@ -42,28 +58,40 @@ class Redistribute(Wrapper):
         teams: Teams = None,
         detect_change: Detector | None = None,
         default_action: Any = None,
+        policy: Policy | str | None = None,
         factory: Factory | None = None,
         new_instances: bool = False,
     ) -> None:
         super().__init__(env)
         if rule not in RULES:
             raise InputError(f"rule must be one of {', '.join(RULES)}, not {rule!r}")
-        base, agents = self.unwrapped, self.possible_agents
+        agents = self.possible_agents
         self.rule, self._rule = rule, RULES.index(rule)
         self._teams = team_labels(agents, teams)
-        if isinstance(base, Lifted) and detect_change is None and self._rule != COUNTERFACTUAL:
+        if detect_change is None and self._rule != COUNTERFACTUAL and not env.reports_changes:
             raise InputError(
                 f"the {rule} rule needs detect_change=, a function that says when this environment has changed; "
                 "rule='counterfactual' needs none"
             )
-        self._changes = Changes(base, detect_change, self._rule == DESIGNER)
-        self._first_action, most_actions = _action_range(base.action_spaces) if self._rule == HISTORY else (0, 1)
+        self._changes = Changes(env, detect_change, self._rule == DESIGNER)
+        self._first_action, most_actions = _action_range(env.action_spaces) if self._rule == HISTORY else (0, 1)
         self._ledger = empty_ledger(self.worlds, len(agents), most_actions)
         self._ledger.rng_states[:] = np.random.SeedSequence().generate_state(self.worlds, np.uint64)
-        if self._rule == COUNTERFACTUAL and not has_hook(base, "reward_changes"):
-            self.twins = make_twins(base, np.arange(len(agents)), default_action, factory, new_instances)
+        self._no_helpers = np.zeros(self.acting.size + 1, np.int64), np.zeros(0, np.int64)
+        self._hook = None
+        if self._rule != COUNTERFACTUAL:
+            if default_action is not None:
+                default_actions(env, default_action)
+            if policy is not None:
+                raise InputError(f"policy= is for the counterfactual rule: the {rule} rule has no twins")
+        elif not (hook := usable_hook(env, RewardChangesHook, default_action, policy)):
+            self.twins = env.make_twins(
+                TwinSettings(np.arange(len(agents)), self._teams, default_action, policy, factory, new_instances)
+            )
+        else:
+            self._hook = hook
 
-    def on_begin(self, worlds: Array, seeds: Sequence[int] | None, observations: Array) -> Infos:
+    def on_begin(self, worlds: Array, seeds: Seeds, observations: Array) -> Infos:
         if seeds is not None:
             for part in self._ledger:
                 part[worlds] = 0
@@ -76,7 +104,7 @@ class Redistribute(Wrapper):
         if step.rewards.ndim > 2:
             raise InputError("Redistribute needs one reward for each agent, and these are vectors")
         numbered = self._numbered(actions, acted)
-        earnings = Earnings(step.rewards, acted, self._teams, step.infos[UNSHAPED], self._in_twins(actions, step))
+        earnings = Earnings(step.rewards, acted, self._teams, *self._helpers(actions, step))
         step.infos.update(self._no_shares(self.worlds))
         payout = Payout(step.rewards.copy(), step.infos[SHARES], step.infos[LAGS])
         _share_all(self._ledger, self._rule, numbered, *self._changes.read(step, acted), earnings, payout)
@@ -99,15 +127,23 @@ class Redistribute(Wrapper):
         numbered[acted] = given
         return numbered
 
-    def _in_twins(self, actions: Array, step: Step) -> Array:
+    def _helpers(self, actions: Array, step: Step) -> tuple[Array, Array]:
+        """The `starts` and `helpers` of `Earnings`, for all worlds' agents in one row."""
+        own = step.infos[UNSHAPED]
         if self.twins:
-            return self.twins.follow(actions, step)
-        if self._rule != COUNTERFACTUAL or not (step.rewards > 0).any():
-            return np.zeros((self.worlds, 0, 0))
-        check_twin_count(len(self._teams))
-        return step.infos[UNSHAPED][:, None] - [
-            reward_changes(self.unwrapped, world).toarray() for world in range(self.worlds)
-        ]
+            in_twins = self.twins.follow(actions, step)
+            listed = np.zeros(own.size + 1, np.int64), np.empty(in_twins.size, np.int64)
+            _list_all(step.rewards, own, in_twins, *listed)
+            return listed
+        if not self._hook or not (step.rewards > 0).any():
+            return self._no_helpers
+        changes = reward_changes(self._hook, *own.shape).tocoo()
+        changes.sum_duplicates()
+        world, helper = np.divmod(changes.row.astype(np.int64), own.shape[1])
+        needed = changes.data > ROUNDING * np.abs(own[world, changes.col])
+        earners = (world * own.shape[1] + changes.col)[needed]
+        starts = np.r_[0, np.bincount(earners, minlength=own.size).cumsum()]
+        return starts, helper[needed][np.argsort(earners, kind="stable")]
 
 
 def _action_range(by_agent: dict[str, spaces.Space]) -> tuple[int, int]:
@@ -126,6 +162,18 @@ def _begin_all(ledger: Ledger, worlds: Array, rule: int) -> None:
 
 
 @lean_kernel
+def _list_all(rewards: Array, own: Array, in_twins: Array, starts: Array, helpers: Array) -> None:
+    agents = own.shape[1]
+    for world in range(len(own)):
+        first, earned = world * agents, False
+        for agent in range(agents):
+            starts[first + agent + 1] = starts[first]
+            earned |= rewards[world, agent] > 0
+        if earned:
+            list_helpers(own[world], in_twins[world], starts[first:], helpers)
+
+
+@lean_kernel
 def _share_all(
     ledger: Ledger, rule: int, actions: Array, changed: Array, caused: Array, earnings: Earnings, payout: Payout
 ) -> None:
@@ -136,5 +184,7 @@ def _share_all(
         for cause in caused[world]:
             anything |= cause != 0
         note_step(ledger, world, anything, actions[world], acted, caused[world])
-        here = Earnings(earnings.rewards[world], acted, earnings.teams, earnings.own[world], earnings.in_twins[world])
+        here = Earnings(
+            earnings.rewards[world], acted, earnings.teams, earnings.starts[world * len(acted) :], earnings.helpers
+        )
         redistribute(ledger, world, rule, here, Payout(payout.rewards[world], payout.shares[world], payout.lags[world]))

@@ -4,15 +4,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from rubi_envs.core.agents import kind_of
 from rubi_envs.core.errors import InputError, some
 from rubi_envs.jit.decorators import Array
 
 Teams = str | Sequence[Sequence[str]] | None
-
-
-def kind_of(agent: object) -> str:
-    """An agent's name without its number."""
-    return str(agent).rstrip("0123456789").rstrip("_- ")
 
 
 def team_labels(agents: Sequence[str], teams: Teams) -> Array:

@@ -75,6 +75,6 @@ class MakeEnv:
 
     def __call__(self, worlds: int | None = None) -> Any:
         entry = TASKS[self.task]
-        metered = {AirTraffic: MeteredAirTraffic, Grid: MeteredGrid}[resolve_name(entry.task)]
-        batch = metered(1 if worlds is None else worlds, **entry.arguments)
+        metered = {AirTraffic: MeteredAirTraffic, Grid: MeteredGrid}[resolve_name(str(entry.entry_point))]
+        batch = metered(1 if worlds is None else worlds, **entry.kwargs)
         return shaped(as_parallel(batch) if worlds is None else batch, self.reward)

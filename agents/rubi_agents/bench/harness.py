@@ -13,7 +13,7 @@ from rubi_agents.bench.run import Run
 from rubi_agents.bench.workers import run_locally, run_on_cluster
 from rubi_agents.rewards import reward_name
 from rubi_envs.core.errors import InputError, whole_number
-from rubi_envs.core.registry import entry_for
+from rubi_envs.core.registry import spec_for
 from rubi_envs.runtime.progress import Progress, silent
 
 DEFAULT_TASKS = ("rubi/Switch2-v0", "rubi/Switch3-v0", "rubi/Transport-v0", "rubi/ATFMPSmall-v0")
@@ -37,7 +37,7 @@ def bench(
     named = _named([Algorithm.of(given) for given in _listed("algorithms", algorithms)])
     tasks, rewards = _listed("tasks", tasks), list(dict.fromkeys(map(reward_name, _listed("rewards", rewards))))
     for task in tasks:
-        entry_for(task)
+        spec_for(task)
     most_seeds = MAX_RUNS // (len(named) * len(tasks) * len(rewards))
     seed_list = list(range(whole_number("seeds", seeds, 1, most_seeds)))
     steps, jobs = whole_number("steps", steps, 1, 10**12), whole_number("jobs", jobs, 1)

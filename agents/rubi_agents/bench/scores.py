@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pettingzoo import ParallelEnv
+
 from rubi_agents.roles import Policy, perform
-from rubi_envs.adapters.parallel import ParallelAdapter
 from rubi_envs.runtime.global_generators import undisturbed
 
 OPTIMUM = {"rubi/Switch2-v0": 10, "rubi/Switch3-v0": 10, "rubi/Transport-v0": 19}
@@ -21,7 +22,7 @@ def idle_policy(observations: Mapping[str, Any]) -> dict[str, int]:
     return dict.fromkeys(observations, 0)
 
 
-def evaluate(task: str, env: ParallelAdapter, policy: Policy, episodes: int, seed: int) -> Metrics:
+def evaluate(task: str, env: ParallelEnv, policy: Policy, episodes: int, seed: int) -> Metrics:
     """Each episode's score, length and team reward. Training goes on afterwards as if this had not happened."""
     with undisturbed(seed):
         shows = [perform(env, policy, seed + episode) for episode in range(episodes)]

@@ -68,7 +68,7 @@ def compare_sharing(trials: int, seeds: int, jobs: int = 1, progress: Progress =
     for run in map_in_processes(_run, ((*case, trials, seed) for case in named for seed in range(seeds)), jobs):
         runs.append(run)
         progress("Training", len(runs) / len(named) / seeds)
-    optimum = {task: len(shortest_episode(TASKS[task].arguments["layout"])) for task in PAPER}
+    optimum = {task: len(shortest_episode(TASKS[task].kwargs["layout"])) for task in PAPER}
     cases = []
     for number, (task, learner, reward) in enumerate(named):
         steps, roles, curves = map(list, zip(*runs[number * seeds : (number + 1) * seeds], strict=True))

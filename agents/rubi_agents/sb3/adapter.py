@@ -12,8 +12,8 @@ from rubi_envs import Batch, InputError, lift
 from rubi_envs.adapters import as_batch
 from rubi_envs.adapters.instances import Factory
 from rubi_envs.adapters.lifted import Lifted
-from rubi_envs.core.batch import Infos, Task
 from rubi_envs.core.errors import whole_number
+from rubi_envs.core.infos import Infos
 from rubi_envs.jit.decorators import Array
 
 
@@ -28,9 +28,8 @@ def vec_env(env: Batch | ParallelEnv | Factory, worlds: int | None = None, *, bo
         return AgentSlots(env, bootstrap)
     if isinstance(env, ParallelEnv) and worlds in (None, 1):
         return AgentSlots(as_batch(env), bootstrap)
-    task = as_batch(env) if isinstance(env, ParallelEnv) else None
     count = whole_number("worlds", 1 if worlds is None else worlds, 1)
-    return AgentSlots(task.fresh(count) if isinstance(task, Task) else lift(env, count), bootstrap)
+    return AgentSlots(as_batch(env).resized(count) if isinstance(env, ParallelEnv) else lift(env, count), bootstrap)
 
 
 class AgentSlots(VecEnv):
@@ -81,7 +80,7 @@ class AgentSlots(VecEnv):
                 infos[slot].update({"terminal_observation": seen, "TimeLimit.truncated": limit})
             last = last.copy()
             if len(finished):
-                last[finished] = batch.begin(finished, None, None)[0]
+                last[finished] = batch.reset_worlds(finished, None, None)[0]
         for slot in np.flatnonzero(~acted).tolist():
             infos[slot]["idle"] = True
         return self._slots(last, batch.acting), rewards.astype(np.float32).ravel(), done.ravel(), infos

@@ -7,13 +7,13 @@ import numpy as np
 from pettingzoo import ParallelEnv
 from rubi_wrappers import move_shares_back
 from rubi_wrappers.sharing.moving_back import SHARES
-from rubi_wrappers.wrapper import UNSHAPED
 
 from rubi_agents.spaces import action_count
 from rubi_agents.tabular.learning import PROFIT_SHARING, Settings, choose, learn
 from rubi_agents.tabular.policy import Key, TabularPolicy, key_of
 from rubi_envs.adapters import as_batch
 from rubi_envs.core.errors import InputError
+from rubi_envs.core.infos import UNSHAPED
 from rubi_envs.jit.decorators import Array, kernel
 from rubi_envs.jit.rng import random_state, uniform
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from rubi_wrappers.sharing.ledger import DEPTH, Ledger, empty_ledger, note_step
 from rubi_wrappers.sharing.moving_back import move_back
-from rubi_wrappers.sharing.rules import COUNTERFACTUAL, Earnings, Payout, begin_episode, redistribute
+from rubi_wrappers.sharing.rules import COUNTERFACTUAL, Earnings, Payout, begin_episode, list_helpers, redistribute
 
 from rubi_agents.rewards import DIFFERENCE, REWARDS, TEAM
 from rubi_agents.tabular.learning import PROFIT_SHARING, Settings, choose, learn
@@ -54,6 +54,7 @@ class Scratch(NamedTuple):
     """What one step needs, by agent; `odds` is by action."""
 
     earnings: Earnings
+    in_twins: Array
     effective: Array
     caused: Array
     shares: Array
@@ -84,9 +85,19 @@ class GridLoop:
         self._ledger.rng_states[0] = random_state(seed)
         self._rng_states = np.array([random_state(seed)]) ^ np.uint64(1 << 63)
         own, (teams, effective, caused) = np.zeros(count), np.zeros((3, count), np.int64)
-        earnings = Earnings(own, np.ones(count, bool), teams, own, np.zeros((count, count)))
+        earnings = Earnings(
+            own, np.ones(count, bool), teams, np.zeros(count + 1, np.int64), np.zeros(count**2, np.int64)
+        )
         shares = np.zeros((count, DEPTH))
-        self._scratch = Scratch(earnings, effective, caused, shares, shares.astype(np.int64), np.zeros(layout.actions))
+        self._scratch = Scratch(
+            earnings,
+            np.zeros((count, count)),
+            effective,
+            caused,
+            shares,
+            shares.astype(np.int64),
+            np.zeros(layout.actions),
+        )
 
     def run(self, lengths: Array, returns: Array, done: Array, budget: int) -> int:
         """Play a trial for each entry of `done`, or until `budget` steps are spent. Return how many were begun."""
@@ -130,12 +141,14 @@ def _look_up(grid: Worlds, states: States, table: Array, initial: float, rows: A
 
 
 @inlined
-def _step(grid: Worlds, actions: Array, twins: bool, earnings: Earnings, effective: Array, caused: Array) -> bool:
+def _step(
+    grid: Worlds, actions: Array, twins: bool, own: Array, in_twins: Array, effective: Array, caused: Array
+) -> bool:
     """Step the real world and any twins, and fill in what they paid. Return whether the environment changed."""
     play(grid.cells, grid.worlds[0], grid.agents[0], actions)
     changed = False
     for number, agent in enumerate(grid.agents[0]):
-        earnings.own[number], effective[number], caused[number] = (
+        own[number], effective[number], caused[number] = (
             agent.reward,
             agent.effective_action,
             agent.caused_change,
@@ -144,20 +157,20 @@ def _step(grid: Worlds, actions: Array, twins: bool, earnings: Earnings, effecti
     for twin in range(len(actions) * twins):
         play(grid.cells, grid.worlds[1 + twin], grid.agents[1 + twin], effective)
         for number, agent in enumerate(grid.agents[1 + twin]):
-            earnings.in_twins[twin, number] = agent.reward
+            in_twins[twin, number] = agent.reward
     return changed
 
 
 @inlined
-def _pay(reward: int, earnings: Earnings, paid: Array) -> float:
+def _pay(reward: int, own: Array, in_twins: Array, paid: Array) -> float:
     """Set `paid` to the own, team or difference rewards. Return the team's reward."""
     total = 0.0
-    for own in earnings.own:
-        total += own
+    for earned in own:
+        total += earned
     for agent in range(len(paid)):
-        paid[agent] = total if reward in (TEAM, DIFFERENCE) else earnings.own[agent]
+        paid[agent] = total if reward in (TEAM, DIFFERENCE) else own[agent]
         if reward == DIFFERENCE:
-            for without in earnings.in_twins[agent]:
+            for without in in_twins[agent]:
                 paid[agent] -= without
     return total
 
@@ -182,7 +195,7 @@ def _train(
     count = len(grid.team)
     if not (is_size(grid.agents.shape[1], grid.team) and is_size(trail.actions.shape[1], grid.team)):
         return 0
-    earnings, effective, caused, shares, lags, odds = scratch
+    earnings, in_twins, effective, caused, shares, lags, odds = scratch
     twins = reward in (COUNTERFACTUAL, DIFFERENCE)
     for trial in range(len(done)):
         if not budget:
@@ -201,8 +214,11 @@ def _train(
                 actions[agent] = choose(
                     learner, settings, done[trial], table[trail.rows[step, agent]], uniform(rng_states, 0), odds
                 )
-            changed = _step(grid, actions, twins, earnings, effective, caused)
-            returns[trial] += _pay(reward, earnings, paid)
+            changed = _step(grid, actions, twins, earnings.rewards, in_twins, effective, caused)
+            total = _pay(reward, earnings.rewards, in_twins, paid)
+            returns[trial] += total
+            if reward == COUNTERFACTUAL and total:
+                list_helpers(earnings.rewards, in_twins, earnings.starts, earnings.helpers)
             if reward <= COUNTERFACTUAL:
                 note_step(ledger, 0, changed, actions, earnings.acted, caused)
                 if redistribute(ledger, 0, reward, earnings, Payout(paid, shares, lags)):

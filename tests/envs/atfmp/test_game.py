@@ -19,7 +19,7 @@ def test_rounds_agree_with_the_plain_rules(seed, scheduler):
         scenario=scenario,
         scheduler=scheduler,
         max_delay=max_delay,
-        congestion_weight=2.5,
+        congestion_weight=None if scheduler else 2.5,
         max_cycles=2,
     )
     observations, _ = batch.reset()

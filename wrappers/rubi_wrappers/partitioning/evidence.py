@@ -56,12 +56,33 @@ class Evidence:
     def impact(self) -> sparse.csr_array:
         return self._folded(self._clean) + self.shifted
 
-    def certain(self) -> sparse.csr_array:
-        """Which pairs have a clean change that varies. One seen only once counts, since linking is the safe side."""
+    def constant_sources(self) -> Array:
+        """The numbers of the agents whose absence seems to make a constant difference to another's reward."""
         row, column, _ = self._steady
-        again = self._sightings[row] > 1
-        constant = sparse.csr_array((np.ones(again.sum(), bool), (row[again], column[again])), self._clean.shape)
-        return self._folded((self._clean > self._rounding) > constant)
+        return np.unique((row % self.agents)[(self._sightings[row] > 1) & (row % self.agents != column)])
+
+    def challenge(self, episode: Episode, agents: list[int]) -> None:
+        """Keep as constant only those changes by `agents` that `episode`, in which they did nothing, shows again."""
+        row, column, value = self._steady
+        seen = np.flatnonzero(row < len(episode.shifted))
+        confirmed = np.zeros(len(row), bool)
+        if len(seen):
+            again = np.abs(episode.changes[row[seen], column[seen]] - value[seen]) <= self._rounding
+            confirmed[seen] = again & ~episode.shifted[row[seen]]
+        # An episode that ended sooner says nothing of later steps, unless it says nothing at all of that pair.
+        pair = row % self.agents * self.agents + column
+        beyond = (row >= len(episode.shifted)) & np.isin(pair, pair[confirmed])
+        kept = confirmed | beyond | ~np.isin(row % self.agents, agents)
+        self._steady = row[kept], column[kept], value[kept]
+
+    def certain(self, may_be_constant: bool) -> sparse.csr_array:
+        """Which pairs have a clean change, other than one that `may_be_constant` and was the same more than once."""
+        changed = self._clean > self._rounding
+        row, column, _ = self._steady
+        again = (self._sightings[row] > 1) & may_be_constant
+        if again.any():
+            changed = changed > sparse.csr_array((again[again], (row[again], column[again])), self._clean.shape)
+        return self._folded(changed)
 
     def _folded(self, by_step: sparse.csr_array) -> sparse.csr_array:
         """Sum over the steps."""

@@ -1,5 +1,6 @@
 """A whole probe: many episodes, the refusals, and the links that the evidence supports."""
 
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,97 +8,182 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from rubi_envs.core.errors import InputError
+from rubi_envs.core.values import same
 from rubi_envs.jit.decorators import Array
 from rubi_envs.runtime.jobs import map_in_processes
 from rubi_envs.runtime.progress import Progress
+from rubi_wrappers.partitioning import noise
 from rubi_wrappers.partitioning.episodes import Actions, Episode, Prober
 from rubi_wrappers.partitioning.evidence import Evidence
-from rubi_wrappers.partitioning.noise import agree
-from rubi_wrappers.twins.replayed import same
 
 REPLAYS = (4, 16)
 """The test for noise is made after this many replays of each episode, and ends once no pair is in doubt."""
 MOST_TESTED = 2**27
+MOST_IDLE_EPISODES = 16
+EARLY = 2 / 3
+"""A probe is complete if no link between groups appeared after this share of it."""
 
 
 class Findings(NamedTuple):
+    """`complete` is False if links were still appearing, so that groups with none between them may yet be coupled."""
+
     impact: sparse.csr_array
     links: sparse.csr_array
+    complete: bool
 
 
-def probe(
-    prober: Prober, teams: Array, iterations: int, seed: int, actions: Actions, jobs: int, progress: Progress
-) -> Findings:
-    seeds = np.random.default_rng(seed).integers(2**31, size=(iterations, 1 + REPLAYS[-1])).tolist()
-    evidence = Evidence(len(teams))
-    scripts: list[Episode] = []
-    actions_vary = rewards_differ = False
-    calls = ((prober, seeds[iteration][0], actions, iteration) for iteration in range(iterations))
-    for done, episode in enumerate(map_in_processes(_play, calls, jobs), 1):
-        evidence.add(episode)
-        if not scripts or not prober.hooked:
-            scripts.append(episode._replace(changes=None))
-        actions_vary = actions_vary or _actions_differ(scripts[0], episode)
-        rewards_differ = rewards_differ or _teammates_differ(episode, teams)
-        progress("Probing", done / iterations)
-    if iterations == 1:  # A lone episode shows nothing to be constant, so it is enough that its own steps differ.
-        actions_vary = _actions_differ(episode, episode._replace(actions=episode.actions[1:], acted=episode.acted[1:]))
-    if not actions_vary:
-        raise InputError("the probe's actions never vary, so it cannot tell what depends on them")
-    if not rewards_differ:
-        raise InputError(
-            "the agents all got the same, shared reward in every step: RUBI needs local rewards that differ"
-        )
-    linked = _settle_doubts(prober, evidence, scripts, seeds, jobs, progress)
-    impact = evidence.impact()
-    links = impact.multiply(linked > sparse.eye_array(len(teams), dtype=bool, format="csr")).tocsr()
-    links.eliminate_zeros()
-    return Findings(impact, links)
+class Probe:
+    """One probe. `RUBI.probe` describes the arguments, and `teams` has each agent's team number."""
+
+    def __init__(
+        self, prober: Prober, teams: Array, iterations: int, seed: int, actions: Actions, jobs: int, progress: Progress
+    ) -> None:
+        self._prober, self._teams, self._actions, self._jobs, self._progress = prober, teams, actions, jobs, progress
+        self._seeds = np.random.default_rng(seed).integers(2**31, size=(iterations, 1 + REPLAYS[-1])).tolist()
+        self._evidence = Evidence(len(teams))
+        self._scripts: list[Episode] = []
+        self._seen_by: dict[int, set[int]] = {}
+        self._rewards_vary = self._may_be_constant = False
+        self._early_groups = np.arange(len(teams))
+
+    def run(self) -> Findings:
+        """Play the episodes, and weigh what they show."""
+        self._play_all()
+        self._challenge_constants()
+        linked, impact = self._evidence.certain(self._may_be_constant), self._evidence.impact()
+        complete = not _joining(self._early_groups, linked)
+        informed = self._informed(impact)
+        linked, settled = self._settle_doubts(linked + informed.astype(bool))
+        links = impact.multiply(linked > sparse.eye_array(len(self._teams), dtype=bool, format="csr")) + informed
+        links = sparse.csr_array(links)
+        links.eliminate_zeros()
+        return Findings(impact, links, (complete and settled) or not _groups(linked).any())
+
+    def _play_all(self) -> None:
+        iterations, scripts = len(self._seeds), self._scripts
+        actions_vary = rewards_differ = False
+        for played, episode in enumerate(self._episodes((number, ()) for number in range(iterations)), 1):
+            self._evidence.add(episode)
+            # An agent that only plays the default when absent could have chosen that, so its impact is not constant.
+            self._may_be_constant = episode.removed and self._prober.knows_default
+            if not scripts or not self._prober.hooked:
+                scripts.append(episode._replace(changes=None))
+            for agent, seers in episode.seen_by.items():
+                self._seen_by.setdefault(agent, set()).update(seers)
+            self._rewards_vary = self._rewards_vary or bool((episode.rewards != scripts[0].rewards[0]).any())
+            actions_vary = actions_vary or _actions_differ(scripts[0], episode)
+            rewards_differ = rewards_differ or _teammates_differ(episode, self._teams)
+            if played == int(EARLY * iterations):
+                self._early_groups = _groups(self._evidence.certain(self._may_be_constant))
+            self._progress("Probing", played / iterations)
+        if iterations == 1:  # A lone episode shows nothing to be constant, so it is enough that its own steps differ.
+            later = episode._replace(actions=episode.actions[1:], acted=episode.acted[1:])
+            actions_vary = _actions_differ(episode, later)
+        if not actions_vary:
+            raise InputError("the probe's actions never vary, so it cannot tell what depends on them")
+        if not rewards_differ:
+            raise InputError(
+                "the agents all got the same, shared reward in every step: RUBI needs local rewards that differ"
+            )
+
+    def _episodes(self, plans: Iterable[tuple[int, Collection[int]]]) -> Iterator[Episode]:
+        """For each number of an iteration, and the agents that are to play the default in it, the episode."""
+        calls = ((self._prober, self._seeds[number][0], self._actions, number, idle) for number, idle in plans)
+        return map_in_processes(_play, calls, self._jobs)
+
+    def _idle_plans(self, agents: Array) -> list[tuple[int, Collection[int]]]:
+        """Episodes in which `agents` play the default, each alone if they are few."""
+        count = min(len(agents), MOST_IDLE_EPISODES)
+        return [(turn % len(self._seeds), frozenset(agents[turn::count].tolist())) for turn in range(count)]
+
+    def _challenge_constants(self) -> None:
+        """A coupling is constant only if it is the same when the agent stays and plays the default."""
+        plans = self._idle_plans(self._evidence.constant_sources()) if self._may_be_constant else []
+        for (_, idle), episode in zip(plans, self._episodes(plans) if plans else (), strict=True):
+            self._evidence.challenge(episode, list(idle))
+
+    def _informed(self, impact: sparse.csr_array) -> sparse.csr_array:
+        """Links from each agent that no reward felt to those who saw its absence: it may help by what it tells them."""
+        felt = impact.sum(axis=1) > 0
+        pairs = [(agent, seer) for agent, seers in self._seen_by.items() if not felt[agent] for seer in seers]
+        if not (pairs and self._rewards_vary):
+            return sparse.csr_array(impact.shape)
+        # How much it matters is unknown, so it counts as a typical link.
+        weight = np.median(impact.data) if impact.nnz else 1.0
+        return sparse.csr_array((np.full(len(pairs), weight), np.transpose(pairs)), impact.shape)
+
+    def _settle_doubts(self, linked: sparse.csr_array) -> tuple[sparse.csr_array, bool]:
+        """`linked` and the pairs with only shifted changes that are not noise; and whether the rest surely are."""
+        scripts = self._scripts
+        rows, columns = self._evidence.shifted.nonzero()
+
+        def in_doubt() -> Array:
+            groups = _groups(linked)
+            return groups[rows] != groups[columns]
+
+        def pairs(chosen: Array) -> sparse.csr_array:
+            return sparse.csr_array((chosen[chosen], (rows[chosen], columns[chosen])), linked.shape)
+
+        if not len(rows):
+            return linked, True
+        doubted, certain = in_doubt(), linked
+        rows, columns = rows[doubted], columns[doubted]
+        if len(rows) * len(scripts) * REPLAYS[-1] > MOST_TESTED:
+            raise InputError(
+                f"absences shift the random draws for {len(rows):,} pairs of agents, too many to test for noise in "
+                f"{len(scripts):,} iterations: take fewer, or give each agent a generator of its own"
+            )
+        changes = np.zeros((len(scripts), REPLAYS[-1], len(rows)), np.float32)
+        for first, last in zip((0, *REPLAYS), REPLAYS, strict=False):
+            if not in_doubt().any():
+                break
+            places = [(number, replay, ()) for replay in range(first, last) for number in range(len(scripts))]
+            for played, (place, total) in enumerate(zip(places, self._replays(places), strict=True), 1):
+                changes[place[:2]] = total[rows, columns]
+                self._progress("Testing for noise", (first + played / len(scripts)) / REPLAYS[-1])
+            linked = linked + pairs(noise.agree(changes[:, :last], self._may_be_constant))
+        if self._may_be_constant and in_doubt().any():
+            steady = in_doubt() & noise.agree(changes, False)
+            for number, idle in self._idle_plans(np.unique(rows[steady])):
+                totals = self._replays([(number, replay, idle) for replay in range(REPLAYS[-1])])
+                moved = noise.means_differ(changes, np.array([total[rows, columns] for total in totals]))
+                linked = linked + pairs(steady & moved & np.isin(rows, list(idle)))
+        settled = not in_doubt().any()
+        if not settled and len(scripts) >= noise.FEWEST_EPISODES:
+            early, whole = (
+                noise.agree(it, self._may_be_constant, noise.SUSPICION)
+                for it in (changes[: int(EARLY * len(scripts))], changes)
+            )
+            settled = not (_joining(_groups(certain + pairs(early)), linked) or (whole & in_doubt()).any())
+        # Within a component, a shifted change is the best measure there is of how closely two agents are coupled.
+        rows, columns = self._evidence.shifted.nonzero()
+        return linked + pairs(~in_doubt()), settled
+
+    def _replays(self, places: Iterable[tuple[int, int, Collection[int]]]) -> Iterator[Array]:
+        """For each iteration, replay and set of idle agents, the total changes under that replay's seed."""
+        calls = ((self._prober, self._seeds[it][1 + replay], self._scripts[it], idle) for it, replay, idle in places)
+        return map_in_processes(_replay, calls, self._jobs)
 
 
-def _settle_doubts(
-    prober: Prober, evidence: Evidence, scripts: list[Episode], seeds: list[list[int]], jobs: int, progress: Progress
-) -> sparse.csr_array:
-    """The certain links, and those of the pairs with only shifted changes that are not noise."""
-    linked = evidence.certain()
-    rows, columns = evidence.shifted.nonzero()
-
-    def in_doubt() -> Array:
-        component = connected_components(linked, directed=False)[1]
-        return component[rows] != component[columns]
-
-    doubted = in_doubt()
-    rows, columns = rows[doubted], columns[doubted]
-    if len(rows) * len(scripts) * REPLAYS[-1] > MOST_TESTED:
-        raise InputError(
-            f"absences shift the random draws for {len(rows):,} pairs of agents, too many to test for noise in "
-            f"{len(scripts):,} iterations: take fewer, or give each agent a generator of its own"
-        )
-    changes = np.zeros((len(scripts), REPLAYS[-1], len(rows)), np.float32)
-    for first, last in zip((0, *REPLAYS), REPLAYS, strict=False):
-        if not in_doubt().any():
-            break
-        places = [(number, replay) for replay in range(first, last) for number in range(len(scripts))]
-        calls = ((prober, seeds[number][1 + replay], scripts[number]) for number, replay in places)
-        for done, (place, total) in enumerate(zip(places, map_in_processes(_replay, calls, jobs), strict=True), 1):
-            changes[place] = total[rows, columns]
-            progress("Testing for noise", (first + done / len(scripts)) / REPLAYS[-1])
-        real = agree(changes[:, :last].astype(np.float64))
-        linked = linked + sparse.csr_array((real[real], (rows[real], columns[real])), linked.shape)
-    # Within a component, a shifted change is the best measure there is of how closely two agents are coupled.
-    component = connected_components(linked, directed=False)[1]
-    rows, columns = evidence.shifted.nonzero()
-    inside = component[rows] == component[columns]
-    return linked + sparse.csr_array((inside[inside], (rows[inside], columns[inside])), linked.shape)
+def _groups(linked: sparse.csr_array) -> Array:
+    return connected_components(linked, directed=False)[1]
 
 
-def _play(prober: Prober, seed: int, actions: Actions, iteration: int) -> Episode:
-    return prober.play(seed, prober.chooser(actions, iteration, seed))
+def _joining(groups: Array, linked: sparse.csr_array) -> bool:
+    """Whether any link runs between two of the `groups`."""
+    rows, columns = linked.nonzero()
+    return bool((groups[rows] != groups[columns]).any())
 
 
-def _replay(prober: Prober, seed: int, script: Episode) -> Array:
+def _play(prober: Prober, seed: int, actions: Actions, iteration: int, idle: Collection[int]) -> Episode:
+    return prober.play(seed, prober.chooser(actions, iteration, seed), idle)
+
+
+def _replay(prober: Prober, seed: int, script: Episode, idle: Collection[int]) -> Array:
     """Agents × agents: the changes summed over the episode."""
-    changes = prober.play(seed, prober.replayer(script)).changes
+    # Teammates who react must follow their policy in the real world too, or every reaction would be a change.
+    choose = prober.chooser(prober.policy, 0, seed) if callable(prober.policy) else prober.replayer(script)
+    changes = prober.play(seed, choose, idle).changes
     return changes.toarray().reshape(-1, changes.shape[1], changes.shape[1]).sum(axis=0)
 
 

@@ -1,19 +1,19 @@
 """One group of agents as an environment of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from rubi_envs.adapters import as_parallel
-from rubi_envs.adapters.lifted import Lifted
-from rubi_envs.adapters.parallel import ByAgent, require_agents
+from rubi_envs.adapters.parallel import ByAgent
+from rubi_envs.core.agents import default_actions, require_agents
 from rubi_envs.core.batch import Batch
 from rubi_envs.core.errors import NotRunning
+from rubi_envs.core.masks import find_mask, made_legal
+from rubi_envs.core.policy import Policy, has_memory, takes_infos
 from rubi_envs.jit.decorators import Array
-from rubi_wrappers.default_actions import default_actions
-from rubi_wrappers.partitioning.episodes import Policy
 
 
 class Group(ParallelEnv):
@@ -24,11 +24,13 @@ class Group(ParallelEnv):
         self.possible_agents = members
         self.observation_spaces = {agent: env.observation_space(agent) for agent in members}
         self.action_spaces = {agent: env.action_space(agent) for agent in members}
-        self.metadata, self.render_mode = env.metadata, env.render_mode
+        self.metadata, self.render_mode = env.metadata, getattr(env, "render_mode", None)
         if hasattr(env, "state_space"):
             self.state_space = env.state_space
         self.agents: list[str] = []
         self._observations: ByAgent = {}
+        self._infos: ByAgent = {}
+        self._takes_infos = policy is not None and takes_infos(policy)
 
     def observation_space(self, agent: str) -> spaces.Space:
         return self.observation_spaces[agent]
@@ -37,6 +39,8 @@ class Group(ParallelEnv):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[ByAgent, ...]:
+        if has_memory(self._policy):
+            self._policy.reset()  # type: ignore[union-attr]
         return self._own(self.env.reset(seed=seed, options=options))
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ...]:
@@ -44,11 +48,7 @@ class Group(ParallelEnv):
             raise NotRunning
         require_agents(actions, dict.fromkeys(self.agents))
         others = [agent for agent in self.env.agents if agent not in actions]
-        chosen = (
-            self._policy({agent: self._observations[agent] for agent in others})
-            if self._policy and others
-            else self._defaults
-        )
+        chosen = self._choose(others)
         return self._own(self.env.step({agent: chosen[agent] for agent in others if agent in chosen} | actions))
 
     def state(self) -> Array:
@@ -60,8 +60,19 @@ class Group(ParallelEnv):
     def close(self) -> None:
         self.env.close()
 
+    def _choose(self, agents: list[str]) -> Mapping[str, Any]:
+        if self._policy and agents:
+            seen = {agent: self._observations[agent] for agent in agents}
+            return self._policy(seen, infos=self._infos) if self._takes_infos else self._policy(seen)
+        chosen = {}
+        for agent in agents:
+            space = self.env.action_space(agent)
+            mask = find_mask(space, self._observations.get(agent), self._infos.get(agent))
+            chosen[agent] = made_legal(space, mask, self._defaults[agent])
+        return chosen
+
     def _own(self, result: tuple[ByAgent, ...]) -> tuple[ByAgent, ...]:
-        self._observations = result[0]
+        self._observations, self._infos = result[0], result[-1]
         self.agents = [agent for agent in self.env.agents if agent in self.action_spaces]
         return tuple({agent: part[agent] for agent in self.possible_agents if agent in part} for part in result)
 
@@ -83,7 +94,6 @@ class Split(Sequence[Group]):
             return [self[number] for number in numbers]
         if numbers not in self._made:
             world = self._base.fresh(1)
-            env = world.envs[0] if isinstance(world, Lifted) else as_parallel(world)
             members = [world.possible_agents[member] for member in self._members[numbers]]
-            self._made[numbers] = Group(env, members, self._defaults, self._policy)
+            self._made[numbers] = Group(as_parallel(world), members, self._defaults, self._policy)
         return self._made[numbers]

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from rubi_envs.adapters.lifted import Lifted, own_copy
 from rubi_envs.core.batch import Batch, Step
 from rubi_envs.core.errors import InputError
+from rubi_envs.core.infos import CAUSED_CHANGE
+from rubi_envs.core.values import own_copy
 from rubi_envs.jit.decorators import Array
 
-CAUSED_CHANGE = "caused_change"
 Detector = Callable[[dict[str, Any], dict[str, Any], dict[str, Any]], bool | Iterable[str] | None]
 """From the observations before a step, those after it and its infos, to the agents who caused a change, or True."""
 
@@ -37,7 +37,7 @@ class Changes:
         caused = np.zeros(acted.shape, np.int64)
         for world, present in enumerate(acted):
             after = self._by_agent(step.observations[world], present)
-            found = self._detect(self._before[world], after, self._infos(step, world))
+            found = self._detect(self._before[world], after, self._base.infos_by_agent(step.infos, world))
             self._before[world] = after
             if isinstance(found, Iterable):
                 names = [found] if isinstance(found, str) else list(found)
@@ -52,9 +52,3 @@ class Changes:
 
     def _by_agent(self, observations: Array, present: Array) -> dict[str, Any]:
         return own_copy({self._base.possible_agents[agent]: observations[agent] for agent in np.flatnonzero(present)})
-
-    def _infos(self, step: Step, world: int) -> dict[str, Any]:
-        if isinstance(self._base, Lifted):
-            return self._base.turns[world].result[-1]
-        agents = enumerate(self._base.possible_agents)
-        return {agent: {key: values[world, number] for key, values in step.infos.items()} for number, agent in agents}

@@ -9,16 +9,21 @@ from rubi_wrappers.sharing.ledger import DEPTH, DID_NOT_ACT, Ledger, count_actio
 RULES = ("history", "designer", "counterfactual")
 HISTORY, DESIGNER, COUNTERFACTUAL = range(3)
 NO_ONE = -1
+ROUNDING = 1e-9
+"""A reward that falls by less than this share of itself has not fallen."""
 
 
 class Earnings(NamedTuple):
-    """One step of one world, by agent. `own` are the environment's rewards, and `in_twins[j]` those without agent j."""
+    """One step of one world, by agent.
+
+    For the counterfactual rule, `helpers[starts[i] : starts[i + 1]]` are those without whom agent i earns less.
+    """
 
     rewards: Array
     acted: Array
     teams: Array
-    own: Array
-    in_twins: Array
+    starts: Array
+    helpers: Array
 
 
 class Payout(NamedTuple):
@@ -115,20 +120,32 @@ def _by_design(ledger: Ledger, world: int, earnings: Earnings, payout: Payout, e
 
 
 @inlined
-def _was_needed(earnings: Earnings, helper: int, earner: int) -> bool:
-    if helper == earner or earnings.teams[helper] != earnings.teams[earner] or not earnings.acted[helper]:
-        return False
-    return earnings.in_twins[helper, earner] < earnings.own[earner] - 1e-9 * abs(earnings.own[earner])
+def list_helpers(own: Array, in_twins: Array, starts: Array, helpers: Array) -> None:
+    """Fill in `starts`, from its first entry on, and `helpers`, for the rewards `own` and those `in_twins[helper]`."""
+    end = starts[0]
+    for earner in range(len(own)):
+        for helper in range(len(own)):
+            if own[earner] - in_twins[helper, earner] > ROUNDING * abs(own[earner]):
+                helpers[end] = helper
+                end += 1
+        starts[earner + 1] = end
+
+
+@inlined
+def _may_share(earnings: Earnings, helper: int, earner: int) -> bool:
+    return helper != earner and earnings.teams[helper] == earnings.teams[earner] and earnings.acted[helper]
 
 
 @inlined
 def _by_counterfactual(ledger: Ledger, world: int, earnings: Earnings, payout: Payout, earner: int) -> None:
-    helpers = 0
-    for agent in range(len(earnings.rewards)):
-        helpers += _was_needed(earnings, agent, earner)
-    gift = earnings.rewards[earner] / (helpers + 1)
-    for agent in range(len(earnings.rewards)):
-        if _was_needed(earnings, agent, earner):
+    listed = range(earnings.starts[earner], earnings.starts[earner + 1])
+    count = 0
+    for entry in listed:
+        count += _may_share(earnings, earnings.helpers[entry], earner)
+    gift = earnings.rewards[earner] / (count + 1)
+    for entry in listed:
+        agent = earnings.helpers[entry]
+        if _may_share(earnings, agent, earner):
             # The share is for the helper's last change, where one is known.
             back = 0
             while back < _reach(ledger, world) and not ledger.caused[world, place(ledger, world, back), agent]:

@@ -1,0 +1,55 @@
+"""Hooks: methods by which an environment answers counterfactual questions faster than twins would.
+
+A ParallelEnv is one world, and a Task answers for all its worlds at once. Agents are in the order of `possible_agents`.
+"""
+
+from typing import Any, Protocol, runtime_checkable
+
+from rubi_envs.jit.decorators import Array
+
+
+@runtime_checkable
+class DifferenceRewardsHook(Protocol):
+    """Used by DifferenceRewards."""
+
+    def difference_rewards(self, teams: Array, groups: Array) -> Array:
+        """Each agent's difference reward for the last step, summed over the agents in both its team and its group.
+
+        Args:
+            teams: Each agent's team number.
+            groups: Each agent's group number.
+
+        Returns:
+            One value for each agent; from a Task, worlds × agents.
+        """
+
+
+@runtime_checkable
+class RewardChangesHook(Protocol):
+    """Used by RUBI and by counterfactual sharing."""
+
+    def reward_changes(self) -> Any:
+        """How the last step's rewards depend on each agent.
+
+        Returns:
+            A matrix of agents × agents, which may be sparse. Row r holds the rewards less what they would have been
+            without agent r. A Task stacks its worlds' matrices, so that row `world * agents + r` is for agent r.
+        """
+
+
+@runtime_checkable
+class RemoveAgentsHook(Protocol):
+    """Used by twins. Without it, an absent agent stays in its twin and plays the default action."""
+
+    def remove_agents(self, agents: Any) -> None:
+        """Take agents out of a twin.
+
+        Args:
+            agents: For a ParallelEnv, which is asked after each reset, their names. For a Task, which is asked once
+                before its first reset, a mask of worlds × agents.
+        """
+
+
+def implements(env: object, hook: type) -> bool:
+    """Whether the class of `env` has `hook`. A wrapper that only forwards one may have changed the rewards."""
+    return issubclass(type(env), hook)

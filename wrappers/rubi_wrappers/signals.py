@@ -1,0 +1,77 @@
+"""Finding the agents that can signal: those with two actions that differ only in what others see."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from rubi_envs.adapters.instances import discard
+from rubi_envs.adapters.parallel import THE_WORLD
+from rubi_envs.core.agents import kind_of
+from rubi_envs.core.batch import Batch
+from rubi_envs.core.infos import ACTION_MASK
+from rubi_envs.core.masks import RandomActions, made_legal
+from rubi_envs.core.values import own_copy, same
+from rubi_envs.runtime.global_generators import undisturbed
+
+SEEDS, STEPS = 3, 10
+MOST_ACTIONS, MOST_OF_A_KIND = 64, 4
+
+
+def signallers(env: Batch, defaults: dict[str, Any]) -> list[str]:
+    """The agents of `env`, among the first few of each kind, that can signal. `defaults` has their default actions."""
+    tried: dict[str, list[str]] = {}
+    for agent in env.possible_agents:
+        tried.setdefault(kind_of(agent), []).append(agent)
+    agents = [agent for kind in tried.values() for agent in kind[:MOST_OF_A_KIND]]
+    return [agent for agent in agents if _can_signal(env, agent, defaults[agent])]
+
+
+def _can_signal(env: Batch, agent: str, default: Any) -> bool:
+    actions = list(_variations(env.action_spaces[agent], default))[:MOST_ACTIONS]
+    pairs, shown = list(combinations(range(len(actions)), 2)), set()
+    for seed in range(SEEDS):
+        runs = {it: _run(env, agent, actions[it], seed) for it in sorted({it for pair in pairs for it in pair})}
+        pairs = [(first, second) for first, second in pairs if same(runs[first][0], runs[second][0])]
+        shown |= {(first, second) for first, second in pairs if not same(runs[first][1], runs[second][1])}
+    return not shown.isdisjoint(pairs)
+
+
+def _variations(space: spaces.Space, default: Any) -> Iterator[Any]:
+    """Every action of a Discrete space. Of another, the default, and that with one part changed at a time."""
+    if isinstance(space, spaces.Discrete):
+        yield from range(int(space.start), int(space.start + space.n))
+    elif isinstance(space, spaces.Box | spaces.MultiDiscrete | spaces.MultiBinary):
+        yield default
+        for part in np.ndindex(np.shape(default)):
+            for change in (1, 2, -1):
+                action = np.array(default, space.dtype)
+                action[part] += change
+                if action in space:
+                    yield action
+    elif isinstance(space, spaces.Dict | spaces.Tuple):
+        parts: Any = space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)
+        for key, subspace in parts:
+            for value in _variations(subspace, default[key]):
+                yield {**default, key: value} if isinstance(key, str) else (*default[:key], value, *default[key + 1 :])
+
+
+def _run(env: Batch, agent: str, action: Any, seed: int) -> tuple[list[Any], list[Any]]:
+    """With `agent` repeating `action`: the rewards and what it sees itself; and what everyone sees."""
+    number, choose = env.possible_agents.index(agent), RandomActions(env.action_spaces, seed)
+    felt: list[Any] = []
+    seen: list[Any] = []
+    with undisturbed(seed):
+        world = env.fresh(1)
+        _, infos = world.reset_worlds(THE_WORLD, [seed], None)
+        while world.acting.any() and len(seen) < STEPS:
+            masks = infos[ACTION_MASK][0] if ACTION_MASK in infos else None
+            joint = list(choose(masks))
+            joint[number] = made_legal(env.action_spaces[agent], None if masks is None else masks[number], action)
+            observations, rewards, _, _, infos = world.advance(world.checked([joint]))
+            felt.append((rewards, own_copy(observations[0, number])))
+            seen.append(own_copy(list(observations[0])))
+        discard(world)
+    return felt, seen
