@@ -12,7 +12,28 @@ from rubi_envs.core.errors import InputError, some
 
 def kind_of(agent: object) -> str:
     """An agent's name without its number."""
+    if isinstance(agent, tuple):
+        return "_".join(filter(None, map(kind_of, agent)))
     return str(agent).rstrip("0123456789").rstrip("_- ")
+
+
+def names_to_json(names: Any) -> Any:
+    """An agent's name, or nested lists of them, as JSON holds it. A tuple becomes a list."""
+    if isinstance(names, tuple | list):
+        return [names_to_json(name) for name in names]
+    name = names.item() if isinstance(names, np.generic) else names
+    if not isinstance(name, str | int | float):
+        raise InputError(f"the name {names!r} cannot be saved: names must be text, numbers or tuples of those")
+    return name
+
+
+def names_from_json(name: Any) -> Any:
+    """One agent's `name` as `names_to_json` left it, equal again to the name that was saved."""
+    if isinstance(name, list):
+        return tuple(map(names_from_json, name))
+    if not isinstance(name, str | int | float):
+        raise InputError(f"{name!r} is not the name of an agent")
+    return name
 
 
 def require_agents(actions: object, agents: Mapping[str, object]) -> None:

@@ -6,6 +6,7 @@ import pytest
 from pettingzoo.test import parallel_api_test
 from rubi_wrappers import RUBI, DifferenceRewards, Partition, TeamReward
 from rubi_wrappers.partitioning.clustering import Hierarchy
+from rubi_wrappers.teams import team_labels
 from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
@@ -143,6 +144,13 @@ def test_partitions_are_saved_loaded_and_shuffled(tmp_path):
     control = partition.shuffled(0)
     assert sorted(map(len, control)) == sorted(map(len, partition)) and not control.independent
     assert sorted(map(sorted, control)) != sorted(map(sorted, partition))
+
+
+@pytest.mark.parametrize("agents", [list(np.arange(3)), [("red", np.int64(0)), ("red", 1), ("red", 2)]])
+def test_any_names_make_the_round_trip(agents, tmp_path):
+    Partition([agents[:2], agents[2:]]).save(tmp_path / "groups.json")
+    assert Partition.load(tmp_path / "groups.json").labels(agents).tolist() == [0, 0, 1]
+    assert not team_labels(agents, None).any()
 
 
 def test_a_group_is_an_environment_of_its_own():
