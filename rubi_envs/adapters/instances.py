@@ -3,7 +3,7 @@
 import copy
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from pettingzoo import ParallelEnv
@@ -103,8 +103,9 @@ def _copied(env: ParallelEnv) -> ParallelEnv:
 
 def unseen(env: Any) -> Any:
     """Keep an instance that the user did not ask for from opening a window."""
-    if vars(env.unwrapped).get("render_mode") == "human":
-        env.unwrapped.render_mode = None
+    if getattr(env.unwrapped, "render_mode", None) == "human":
+        with suppress(AttributeError):  # It may be a property that cannot be set.
+            env.unwrapped.render_mode = None
     return env
 
 

@@ -210,8 +210,8 @@ class Lifted(Batch):
     def state(self) -> Array:
         return np.array([env.state() for env in self.envs])
 
-    def render(self) -> Any:
-        return self.envs[0].render()
+    def render(self, world: int = 0) -> Any:
+        return self.envs[world].render()
 
     def close(self) -> None:
         for env in self.envs:

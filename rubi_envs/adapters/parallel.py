@@ -92,6 +92,9 @@ class ParallelAdapter(ParallelView):
             bare = self.unwrapped
             bare._seed, bare._np_random = seed, None
         self._agents = list(self._names)
+        if self._task.render_mode == "human":
+            self._direct, self._pack = False, partial(array, "q")  # So that direct steps need not ask.
+            self.render()
         return self._by_agent(observations[0]), self._infos_by_agent(infos)
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
@@ -102,6 +105,8 @@ class ParallelAdapter(ParallelView):
         if self._direct:
             return batch.advance_by_agent(ordered)  # type: ignore[attr-defined]
         step = batch.advance(np.frombuffer(ordered, np.int64)[None])
+        if self._task.render_mode == "human":
+            self.render()
         return (
             self._by_agent(step.observations[0]),
             self._by_agent(step.rewards[0].tolist()),

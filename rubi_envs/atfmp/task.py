@@ -146,11 +146,11 @@ class AirTraffic(Task):
     def state(self) -> Array:
         return np.column_stack([self.choices, self.rounds_left]).astype(np.float32)
 
-    def text(self) -> str:
-        return viewer.summary(self.airspace, self.delays[0], int(self.rounds_left[0]))
+    def text(self, world: int = 0) -> str:
+        return viewer.summary(self.airspace, self.delays[world], int(self.rounds_left[world]))
 
-    def picture(self) -> Array:
-        return viewer.load_chart(self.airspace, self.delays[0])
+    def picture(self, world: int = 0) -> Array:
+        return viewer.load_chart(self.airspace, self.delays[world])
 
     def _spaces(self) -> tuple[spaces.Box, spaces.Box]:
         """Those of an observation and of the state."""

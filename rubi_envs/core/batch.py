@@ -188,8 +188,8 @@ class Batch(ABC):
         """Each world's global state."""
 
     @abstractmethod
-    def render(self) -> Array | str | None:
-        """Show the first world, as `render_mode` says."""
+    def render(self, world: int = 0) -> Array | str | None:
+        """Show one `world`, as `render_mode` says."""
 
     def close(self) -> None:  # noqa: B027
         """Release what the worlds hold."""

@@ -201,22 +201,22 @@ class Task(Batch):
             f"actions are integers from 0 to {self.action_count - 1}"
         )
 
-    def render(self) -> Array | str | None:
+    def render(self, world: int = 0) -> Array | str | None:
         if self.render_mode == "rgb_array":
-            return self.picture()
+            return self.picture(world)
         if self.render_mode == "ansi":
-            return self.text()
+            return self.text(world)
         if self.render_mode == "human":
-            print(self.text())
+            print(self.text(world))
         return None
 
-    def text(self) -> str:
-        """The first world in characters. By default, its state."""
-        return np.array2string(self.state()[0], precision=2)
+    def text(self, world: int = 0) -> str:
+        """One `world` in characters. By default, its state."""
+        return np.array2string(self.state()[world], precision=2)
 
-    def picture(self) -> Array:
-        """The first world as height × width × 3 bytes. By default, a bar for each number of its state."""
-        state = np.abs(self.state()[0].ravel()[:512])
+    def picture(self, world: int = 0) -> Array:
+        """One `world` as height × width × 3 bytes. By default, a bar for each number of its state."""
+        state = np.abs(self.state()[world].ravel()[:512])
         bars = np.linspace(1.1, 0, 96)[:, None] <= state / max(state.max(), 1)
         return np.where(bars.repeat(512 // len(state), 1)[..., None], (34, 116, 217), 238).astype(np.uint8)
 

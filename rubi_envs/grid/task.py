@@ -118,12 +118,12 @@ class Grid(Task):
     def state(self) -> Array:
         return self.observe(self.world_records, self.agent_records)[:, 0, : self._state_size].copy()
 
-    def text(self) -> str:
+    def text(self, world: int = 0) -> str:
         from rubi_envs.grid.viewer import as_text
 
-        return as_text(self.layout, self.world_records[0], self.agent_records[0])
+        return as_text(self.layout, self.world_records[world], self.agent_records[world])
 
-    def picture(self) -> Array:
+    def picture(self, world: int = 0) -> Array:
         from rubi_envs.grid.viewer import as_picture
 
-        return as_picture(self.layout, self.world_records[0], self.agent_records[0])
+        return as_picture(self.layout, self.world_records[world], self.agent_records[world])

@@ -150,5 +150,5 @@ class Wrapper(Batch):
     def state(self) -> Array:
         return self.env.state()
 
-    def render(self) -> Array | str | None:
-        return self.env.render()
+    def render(self, world: int = 0) -> Array | str | None:
+        return self.env.render(world)
