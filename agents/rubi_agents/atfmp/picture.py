@@ -1,12 +1,14 @@
 """The picture of a plan: overload before and after, the learning curve, and the spread of delays."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
+from matplotlib.collections import PathCollection
 from matplotlib.colors import Normalize, PowerNorm
 from matplotlib.figure import Figure
+from matplotlib.path import Path
 
-from rubi_agents.atfmp.plan import Plan
 from rubi_envs.atfmp import Airspace, Scenario
 from rubi_envs.jit.decorators import Array
 
@@ -14,42 +16,65 @@ PLAN, GREEDY, OVERLOAD = "#1769aa", "#9aa0a6", "#d7301f"
 WORST_SECTORS = 25
 
 
-def draw_plan(plan: Plan) -> Figure:
+def draw_plan(
+    scenario: Scenario,
+    delays: Array,
+    *,
+    greedy_delays: Array,
+    bound: int,
+    curve: Sequence[tuple[int, int, int]],
+    method: str,
+    title: str,
+) -> Figure:
+    """Draw the four panels.
+
+    Args:
+        scenario: The day that was planned.
+        delays: The plan's delay for each flight, by rank. Shape (flights,).
+        greedy_delays: The greedy scheduler's, likewise.
+        bound: The lower bound on the total delay.
+        curve: At some steps of learning: the step, the total delay chosen, and what the scheduler made of it.
+        method: The name of the learning method.
+        title: The line above the panels.
+    """
     figure = Figure(figsize=(13, 8.5), dpi=100, layout="constrained")
-    figure.suptitle(
-        f"{len(plan.delays):,} flights: {plan.delay:,} minutes of delay, {plan.cut:.1%} below greedy "
-        f"and within {plan.gap:.1%} of the optimum",
-        fontsize=15,
-    )
-    (before, after), (curve, spread) = figure.subplots(2, 2)
-    airspace = Airspace(plan.scenario)
-    overloads = airspace.overload(np.zeros_like(plan.delays)), airspace.overload(plan.delays)
+    figure.suptitle(title, fontsize=15)
+    (before, after), (learning, spread) = figure.subplots(2, 2)
+    airspace = Airspace(scenario)
+    overloads = airspace.overload(np.zeros_like(delays)), airspace.overload(delays)
     scale = PowerNorm(0.5, 0, max(overloads[0].max(), 1))
-    mapped = any(name in plan.scenario.outlines for name in plan.scenario.sectors)
-    for axes, overload, title in zip((before, after), overloads, ("With no delays", "With the plan"), strict=True):
-        axes.set_title(f"{title}: overload {overload.sum():,}")
+    mapped = any(scenario.outlines.get(name) for name in scenario.sectors)
+    for axes, overload, label in zip((before, after), overloads, ("With no delays", "With the plan"), strict=True):
+        axes.set_title(f"{label}: overload {overload.sum():,}")
         if mapped:
-            shapes = _draw_map(axes, plan.scenario, overload, scale)
+            shapes = _draw_map(axes, scenario, overload, scale)
         else:
-            _draw_bars(axes, plan.scenario, overload, overloads[0])
+            _draw_bars(axes, scenario, overload, overloads[0])
     if mapped:
         figure.colorbar(shapes, ax=after, label="Aircraft-minutes above capacity", shrink=0.8)
-    _draw_curve(curve, plan)
-    _draw_spread(spread, plan)
-    for axes in (before, after, curve, spread):
+    learning.set_title(f"Learning ({method})")
+    _draw_curve(learning, curve, int(greedy_delays.sum()), bound)
+    _draw_spread(spread, delays, greedy_delays)
+    for axes in (before, after, learning, spread):
         axes.spines[["top", "right"]].set_visible(False)
     return figure
 
 
-def _draw_map(axes: Axes, scenario: Scenario, overload: Array, scale: Normalize) -> PolyCollection:
-    parts = [
-        (ring, load)
-        for name, load in zip(scenario.sectors, overload, strict=True)
-        for ring in scenario.outlines.get(name, [])
-    ]
-    parts.sort(key=lambda part: -np.ptp(part[0], axis=0).prod())  # Small sectors lie on top, as they do for flights.
-    rings, loads = zip(*parts, strict=True)
-    shapes = PolyCollection(rings, array=loads, norm=scale, cmap="OrRd", edgecolor="#777777", linewidth=0.3)
+def _draw_map(axes: Axes, scenario: Scenario, overload: Array, scale: Normalize) -> PathCollection:
+    loads = {name: load for name, load in zip(scenario.sectors, overload, strict=True) if scenario.outlines.get(name)}
+    # The map's seam goes opposite the sectors, so that one that was cut at 180° is drawn whole.
+    longitudes = np.radians([scenario.outlines[name][0][:, 0].mean() for name in loads])
+    middle = np.angle(np.exp(1j * longitudes).sum(), deg=True)
+    outlines = {
+        name: [ring - (360 * np.rint((ring[:, 0].mean() - middle) / 360), 0) for ring in scenario.outlines[name]]
+        for name in loads
+    }
+    # Small sectors lie on top, as they do for flights.
+    names = sorted(outlines, key=lambda name: -sum(np.ptp(ring, axis=0).prod() for ring in outlines[name]))
+    paths = [Path.make_compound_path(*(Path(ring, closed=True) for ring in outlines[name])) for name in names]
+    colours = [loads[name] for name in names]
+    shapes = PathCollection(paths, array=colours, norm=scale, cmap="OrRd", edgecolor="#777777", linewidth=0.3)
+    rings = [ring for outline in outlines.values() for ring in outline]
     axes.add_collection(shapes)
     # A few ocean sectors would dwarf the busy ones.
     low, high = np.percentile([ring.mean(axis=0) for ring in rings], (3, 97), axis=0)
@@ -68,21 +93,21 @@ def _draw_bars(axes: Axes, scenario: Scenario, overload: Array, before: Array) -
     )
 
 
-def _draw_curve(axes: Axes, plan: Plan) -> None:
-    steps, chosen, scheduled = zip(*plan.curve, strict=True)
-    axes.axhline(plan.greedy_delay, color=GREEDY, label=f"Greedy, {plan.greedy_delay:,}")
+def _draw_curve(axes: Axes, curve: Sequence[tuple[int, int, int]], greedy_delay: int, bound: int) -> None:
+    steps, chosen, scheduled = zip(*curve, strict=True)
+    axes.axhline(greedy_delay, color=GREEDY, label=f"Greedy, {greedy_delay:,}")
     axes.plot(steps, scheduled, color=PLAN, linewidth=2, label="Made feasible by the scheduler")
     axes.plot(steps, chosen, color=PLAN, linestyle=":", label="As chosen")
-    axes.axhline(plan.bound, color="black", linestyle="--", linewidth=1, label=f"Lower bound, {plan.bound:,}")
-    axes.set(title=f"Learning ({plan.method})", xlabel="Step", ylabel="Total delay (minutes)", ylim=(0, None))
+    axes.axhline(bound, color="black", linestyle="--", linewidth=1, label=f"Lower bound, {bound:,}")
+    axes.set(xlabel="Step", ylabel="Total delay (minutes)", ylim=(0, None))
     axes.legend(frameon=False)
 
 
-def _draw_spread(axes: Axes, plan: Plan) -> None:
-    longest = int(max(plan.delays.max(), plan.greedy_delays.max()))
+def _draw_spread(axes: Axes, planned: Array, greedy: Array) -> None:
+    longest = int(max(planned.max(), greedy.max()))
     width = longest // 60 + 1
     edges = np.arange(0, longest + width + 1, width) - 0.5
-    for delays, name, color, fill in ((plan.greedy_delays, "Greedy", GREEDY, True), (plan.delays, "Plan", PLAN, False)):
+    for delays, name, color, fill in ((greedy, "Greedy", GREEDY, True), (planned, "Plan", PLAN, False)):
         label = f"{name}: {np.count_nonzero(delays):,} flights wait, at most {delays.max():,} min"
         axes.stairs(np.histogram(delays, edges)[0], edges, color=color, fill=fill, linewidth=2, label=label)
     axes.set(title="Spread of delays", xlabel="Delay (minutes)", ylabel="Flights", yscale="log")
