@@ -3,18 +3,24 @@
 import math
 import re
 
-MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-"}
+MISSING = {
+    *("", "-", "--", "---", "\u2013", "\u2014", ".", "?", "--:--", "\\n"),
+    *("na", "n/a", "n.a.", "<na>", "#na", "#n/a", "#nv", "n/d", "nan", "nat", "null", "(null)", "<null>", "#null!"),
+    *("none", "nil", "missing", "undefined", "unknown", "tba", "tbd", "(blank)"),
+}
+SPACED_THOUSANDS = re.compile(r"(?<=\d)\s(?=\d{3}(?!\d))")
 THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def is_missing(text: str) -> bool:
+    """Whether `text` is how some program or person writes "no value". In a column of codes it may also be a code."""
     return text.lower() in MISSING
 
 
 def number(text: str) -> float:
     """A finite number with a decimal point or comma."""
     try:
-        value = float(text.replace(",", ".").replace("−", "-"))
+        value = float(SPACED_THOUSANDS.sub("", text).replace(",", ".").replace("−", "-"))
     except ValueError:
         raise ValueError("is not a number") from None
     if not math.isfinite(value):

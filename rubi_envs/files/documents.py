@@ -6,11 +6,14 @@ from typing import Any
 
 from rubi_envs.core.errors import InputError
 from rubi_envs.files.output import replacing
+from rubi_envs.files.text import text_chunks
 
 
 def read_json(path: Path) -> Any:
+    """The value in a JSON file, in whatever encoding it was saved."""
     try:
-        return json.loads(path.read_bytes())
+        with path.open("rb") as file:
+            return json.loads("".join(text_chunks(file)))
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
@@ -18,14 +21,13 @@ def read_json(path: Path) -> Any:
 
 
 def read_document(path: Path, kind: str, version: int) -> dict[str, Any]:
-    """Read a file that this project stored, whose `format` must be `version`."""
+    """Read a file that this project stored, whose `format` must be `version`. `kind` names it in messages."""
     document = read_json(path)
     if not isinstance(document, dict) or "format" not in document:
         raise InputError(f"{path}: is not a saved {kind}, since it has no 'format'")
-    if str(document["format"]) != str(version):
-        raise InputError(
-            f"{path}: has format {document['format']!r}, and this release reads {version}: upgrade rubi-envs"
-        )
+    if str(document["format"]) not in (str(version), str(float(version))):
+        advice = "upgrade rubi-envs" if str(document["format"]).isdigit() else "the file is damaged"
+        raise InputError(f"{path}: has format {document['format']!r}, and this release reads {version}: {advice}")
     return document
 
 

@@ -2,37 +2,58 @@
 
 import gzip
 import io
+import re
 import zipfile
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, AnyStr, NamedTuple
 
 from rubi_envs.core.errors import InputError, some
+from rubi_envs.files.headings import Fields
+from rubi_envs.files.text import CHUNK_BYTES, text_chunks
 
 MAX_BYTES = 4 * 2**30
-PARQUET = (".parquet", ".pq")
-TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", *PARQUET)
+TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".parquet", ".pq", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+ZIP, GZIP, PARQUET, OLD_EXCEL = b"PK\x03\x04", b"\x1f\x8b", b"PAR1", b"\xd0\xcf\x11\xe0"
+"""How each kind of file starts. Names are less reliable: many a `.xls` is text."""
+WORKBOOK_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml"}
+EMPTY_LINE = re.compile(r"(?<=\n)\n")
 
 
-def unpack(path: Path, folder: Path) -> Path:
-    """Copy the table into `folder` as table.parquet, or as table.csv with one kind of line end."""
+class Unpacked(NamedTuple):
+    """A Parquet file, whose `lines` is None, or UTF-8 text with one kind of line end."""
+
+    file: Path
+    lines: int | None
+
+
+def unpack(path: Path, folder: Path, fields: Fields) -> Unpacked:
+    """Copy the table at `path` into `folder`. `fields` picks the sheet, if it is a workbook."""
     with ExitStack() as opened:
         stream: Any = opened.enter_context(path.open("rb"))
-        name, size = path.name.lower(), path.stat().st_size
-        if name.endswith(".zip"):
-            archive = opened.enter_context(zipfile.ZipFile(stream))
-            member = _only_table(path, archive)
-            stream, name, size = opened.enter_context(archive.open(member)), member.filename.lower(), member.file_size
-        if name.endswith(".gz"):
+        _check_size(path, path.stat().st_size)
+        if _starts_with(stream, ZIP):
+            archive = opened.enter_context(zipfile.ZipFile(path))
+            if WORKBOOK_PARTS.isdisjoint(archive.namelist()):
+                stream = opened.enter_context(archive.open(_only_table(path, archive)))
+            else:
+                _check_size(path, sum(member.file_size for member in archive.infolist()))
+        if _starts_with(stream, GZIP):
             stream = gzip.GzipFile(fileobj=stream)
-        _check_size(path, size)
-        if name.endswith(PARQUET):
-            target = folder / "table.parquet"
-            _copy(path, stream, opened.enter_context(target.open("wb")))
-        else:
-            target = folder / "table.csv"
-            _copy(path, io.TextIOWrapper(stream, "utf-8-sig"), opened.enter_context(target.open("w", encoding="utf-8")))
-    return target
+        if _starts_with(stream, PARQUET):
+            return Unpacked(_copy_bytes(path, stream, folder / "table.parquet"), None)
+        if _starts_with(stream, ZIP) or _starts_with(stream, OLD_EXCEL):
+            from rubi_envs.files.workbooks import sheet_to_csv
+
+            sheet_to_csv(path, _copy_bytes(path, stream, folder / "workbook"), fields, folder / "sheet.csv")
+            stream = opened.enter_context((folder / "sheet.csv").open("rb"))
+        return Unpacked(folder / "table.csv", _copy_text(path, stream, folder / "table.csv"))
+
+
+def _starts_with(stream: Any, start: bytes) -> bool:
+    return stream.peek(len(start)).startswith(start)
 
 
 def _only_table(path: Path, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
@@ -45,14 +66,36 @@ def _only_table(path: Path, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
         raise InputError(f"{path}: a zip must hold exactly one table; it holds {some(archive.namelist()) or 'nothing'}")
     if tables[0].flag_bits & 1:
         raise InputError(f"{path}: the zip is protected by a password; unpack it first")
+    _check_size(path, tables[0].file_size)
     return tables[0]
 
 
-def _copy(path: Path, source: IO[Any], target: IO[Any]) -> None:
-    copied = 0
-    while chunk := source.read(2**22):
-        copied += target.write(chunk)
-        _check_size(path, copied)
+def _copy_bytes(path: Path, stream: IO[bytes], target: Path) -> Path:
+    with target.open("wb") as file:
+        file.writelines(_limited(path, iter(partial(stream.read, CHUNK_BYTES), b"")))
+    return target
+
+
+def _copy_text(path: Path, stream: IO[bytes], target: Path) -> int:
+    """Return the number of lines. An empty one gets a space, or DuckDB would skip it and number the rest wrongly."""
+    line_ends = io.IncrementalNewlineDecoder(None, translate=True)
+    lines, last = 0, "\n"
+    with target.open("w", newline="", encoding="utf-8") as file:
+        for chunk in _limited(path, text_chunks(stream)):
+            text = line_ends.decode(chunk)
+            if "\n\n" in text or last + text[:1] == "\n\n":
+                text = EMPTY_LINE.sub(" \n", last + text)[1:]
+            file.write(text)
+            lines, last = lines + text.count("\n"), text[-1:] or last
+    return lines + (last != "\n")
+
+
+def _limited(path: Path, chunks: Iterable[AnyStr]) -> Iterator[AnyStr]:
+    size = 0
+    for chunk in chunks:
+        size += len(chunk)
+        _check_size(path, size)
+        yield chunk
 
 
 def _check_size(path: Path, size: int) -> None:

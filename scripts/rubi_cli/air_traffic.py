@@ -11,9 +11,10 @@ from rubi_agents.atfmp.plan import cut
 from typer import Argument, Option
 
 from rubi_cli.display import print_table, progress_bars
-from rubi_cli.options import Day, Seed
+from rubi_cli.options import Day, Seed, assignments
 from rubi_envs import InputError
 from rubi_envs.atfmp import Scenario, generate, load_scenario, save_scenario
+from rubi_envs.atfmp.readers.timetables.options import ScheduleOptions
 from rubi_envs.files.marks import is_ours
 from rubi_envs.files.output import check_destination
 
@@ -30,6 +31,20 @@ Capacity = Annotated[
     ),
 ]
 Airports = Annotated[Path | None, Option(help="Further airports: a table of code,latitude,longitude,timezone.")]
+Columns = Annotated[
+    list[str] | None,
+    Option(
+        "--column",
+        metavar="FIELD=HEADING",
+        help="Name a column of the schedule, as in departure=Abflug. May be repeated. The fields are "
+        "origin, destination, departure, arrival, duration, date, year, month, day, carrier, number and tail.",
+    ),
+]
+Timezone = Annotated[
+    str | None,
+    Option(help="The zone of the schedule's times: UTC, local, or a name such as Europe/Paris."),
+]
+SectorName = Annotated[str | None, Option(metavar="PROPERTY", help="The GeoJSON property that names the sectors.")]
 
 
 def solve(
@@ -45,11 +60,14 @@ def solve(
     sectors: Sectors = None,
     capacity: Capacity = None,
     airports: Airports = None,
+    columns: Columns = None,
+    timezone: Timezone = None,
+    sector_name: SectorName = None,
 ) -> None:
     """Plan a day's ground delays, and show how near the optimum the plan is."""
     if out:
         check_destination(out, PLAN_FILES, [path, sectors, Path(capacity or ""), airports])
-    day = load_day(path, flights, date, sectors, capacity, airports)
+    day = load_day(path, flights, date, sectors, capacity, airports, columns, timezone, sector_name)
     with progress_bars() as progress:
         plan = atfmp.solve(day, method, seed=seed, max_delay=max_delay, policy=policy, progress=progress)
     if out:
@@ -78,12 +96,15 @@ def solve(
 
 
 def scenario(
-    file: Annotated[Path, Argument(help="A flight schedule: CSV, gzip, zip or Parquet.")],
+    file: Annotated[Path, Argument(help="A flight schedule: CSV, a workbook, Parquet, gzip or zip.")],
     out: Annotated[Path, Option(help="The scenario folder to write.")],
     date: Date = None,
     sectors: Sectors = None,
     capacity: Capacity = None,
     airports: Airports = None,
+    columns: Columns = None,
+    timezone: Timezone = None,
+    sector_name: SectorName = None,
 ) -> None:
     """Turn a flight schedule into a scenario folder."""
     from rubi_envs.atfmp.readers.folder import FILES
@@ -91,7 +112,7 @@ def scenario(
     # A whole scenario with no marks is a copy, or from 0.1.0. It may be this very scenario, which only saving shows.
     unmarked = all((out / name).is_file() and not is_ours(out / name) for name in FILES)
     check_destination(out, () if unmarked else FILES, [file, sectors, Path(capacity or ""), airports])
-    day = load_day(file, None, date, sectors, capacity, airports)
+    day = load_day(file, None, date, sectors, capacity, airports, columns, timezone, sector_name)
     save_scenario(day, out)
     _describe(day)
     print(f"Wrote {out}")
@@ -104,14 +125,20 @@ def load_day(
     sectors: Path | None = None,
     capacity: str | None = None,
     airports: Path | None = None,
+    columns: list[str] | None = None,
+    timezone: str | None = None,
+    sector_name: str | None = None,
 ) -> Scenario:
+    """The scenario at `path`, or a generated day of so many `flights`. The rest are options, as typed."""
+    named = assignments("--column", columns) or None
+    options = ScheduleOptions(date, sectors, _fraction_or_path(capacity), airports, named, timezone, sector_name)
     if path is None:
-        if any(option is not None for option in (date, sectors, capacity, airports)):
-            raise InputError("--date, --sectors, --capacity and --airports need a flight schedule")
+        if given := options.given():
+            raise InputError(f"the options for {', '.join(given)} need a flight schedule")
         return generate() if flights is None else generate(flights)
     if flights is not None:
         raise InputError("--flights is for the generated day, and cannot go with a file")
-    return load_scenario(path, date=date, sectors=sectors, capacity=_fraction_or_path(capacity), airports=airports)
+    return load_scenario(path, **options._asdict())
 
 
 def _fraction_or_path(text: str | None) -> float | str | None:

@@ -47,3 +47,19 @@ def test_refusals(rubi, day, tmp_path):
     assert "max_delay" in rubi("solve", day, "--max-delay", -1, fails=True)
     assert "need a flight schedule" in rubi("solve", "--date", "2024-09-06", fails=True)
     assert day.read_text() == before
+
+
+def test_columns_zones_and_sector_names_are_options(rubi, tmp_path):
+    day = write(tmp_path / "day.csv", "Von,Nach,departure\nAKL,HNL,2024-09-06T09:00\nAKL,HNL,\n")
+    ring = [[170, -40], [-150, -40], [-150, 30], [170, 30], [170, -40]]
+    feature = {"properties": {"name": "A", "code": "B"}, "geometry": {"type": "Polygon", "coordinates": [ring]}}
+    sky = write(tmp_path / "sky.json", json.dumps({"type": "Feature", **feature}))
+    options = ["--column", "origin=Von", "--column", "destination=Nach", "--timezone", "UTC", "--out", tmp_path / "out"]
+    for command in ("scenario", "solve"):
+        rubi(command, day, *options, "--sectors", sky, "--sector-name", "code")
+    assert (tmp_path / "out/sectors.csv").read_text() == "sector,capacity\nB,5\n"
+    assert (tmp_path / "out/schedule.csv").read_text().splitlines()[1:] == [
+        "F00000,0,,,,AKL,HNL,2024-09-06T21:00+12:00,2024-09-06T21:00+12:00",
+        "F00001,0,,,,AKL,HNL,,",
+    ]
+    assert "origin is given twice" in rubi("solve", day, *options, "--column", "origin=Nach", fails=True)

@@ -17,7 +17,7 @@ MINUTES_FROM_MIDDLE = 16 * 1440
 """How far a time may lie from the median time. A month fits; a slip of the finger does not."""
 
 Outline = list[Array]
-"""A sector's outer rings, each of points × (longitude, latitude)."""
+"""A sector's rings, each of points × (longitude, latitude). A clockwise ring is a hole in the last one that is not."""
 
 
 class Crossings(NamedTuple):
@@ -43,14 +43,18 @@ Rows = TypeVar("Rows", Crossings, Windows)
 
 
 class Listing(NamedTuple):
-    """A flight's line in the timetable. `departure` is local, and has no zone where the origin is unknown."""
+    """A flight's line in the timetable. Text that the source does not give is empty.
+
+    `departure` is the local time at the origin. It may have no zone if the origin is unknown, and is None if the source
+    gives no time.
+    """
 
     carrier: str
     number: str
     tail: str
     origin: str
     destination: str
-    departure: datetime
+    departure: datetime | None
 
     def identity(self) -> list[str]:
         """Everything but the departure, as cells of a table."""
@@ -58,6 +62,8 @@ class Listing(NamedTuple):
 
     def leaves(self, delay: int) -> str:
         """The local ISO time `delay` minutes after the departure, even if the clocks change in between."""
+        if self.departure is None:
+            return ""
         wait, zone = timedelta(minutes=delay), self.departure.tzinfo
         moment = (self.departure.astimezone(UTC) + wait).astimezone(zone) if zone else self.departure + wait
         return moment.isoformat(timespec="minutes")
@@ -75,8 +81,18 @@ class RowError(InputError):
 class Scenario:
     """Flights, the sectors that they cross, and those sectors' capacities. Make one with `Scenario.of`.
 
-    `flights` is in the scheduler's order, so `flights[k]` names the agent `flight_k`. `crossings` is sorted by flight,
-    sector and time. `listed` holds the flights' ranks in the order of the source. `notes` says what reading it changed.
+    A flight's **rank** is its place in the scheduler's order, which is by first entry into any sector.
+
+    Attributes:
+        flights: The flights' names by rank, so `flights[k]` is the agent `flight_k`.
+        listed: The flights' ranks, in the order in which the source lists them. Shape (flights,).
+        crossings: When each flight is in each sector, sorted by rank, sector and time.
+        sectors: The sectors' names.
+        capacity: How many aircraft each sector usually holds at once. Shape (sectors,).
+        windows: The times at which a sector has another capacity.
+        outlines: The sectors' shapes by name, if known.
+        timetable: The flights' identities and departures by name, if known.
+        notes: What reading the source changed or assumed, a line for each.
     """
 
     flights: tuple[str, ...]
@@ -103,7 +119,15 @@ class Scenario:
         crossings: Crossings,
         windows: Windows = NO_WINDOWS,
     ) -> "Scenario":
-        """Check the arrays, which number `flights` and `sectors` from 0, and rank the flights."""
+        """Check the arrays, rank the flights, and return the scenario.
+
+        Args:
+            flights: The flights' names, all different.
+            sectors: The sectors' names, all different.
+            capacity: How many aircraft each sector usually holds at once. Shape (sectors,).
+            crossings: Integer columns, in any order of rows. They number `flights` and `sectors` from 0.
+            windows: Integer columns of the times at which a sector has another capacity.
+        """
         if not 1 <= len(flights) <= MAX_FLIGHTS:
             raise InputError(f"a scenario has from 1 to {MAX_FLIGHTS:,} flights, not {len(flights):,}")
         if len(set(flights)) < len(flights) or len(set(sectors)) < len(sectors):
@@ -134,6 +158,7 @@ class Scenario:
 
 
 def take(table: Rows, rows: Array) -> Rows:
+    """The `rows` of every column of `table`, given as numbers or as a mask."""
     return type(table)(*(column[rows] for column in table))
 
 

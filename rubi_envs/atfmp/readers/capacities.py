@@ -8,14 +8,15 @@ import numpy as np
 from rubi_envs.atfmp.model.scenario import Crossings, RowError, Scenario, Windows
 from rubi_envs.core.errors import InputError
 from rubi_envs.files.cells import is_missing, whole
+from rubi_envs.files.joining import respellings
 from rubi_envs.files.output import as_text, write_csv
-from rubi_envs.files.tables import read_table
+from rubi_envs.files.reading import read_table
 
 COLUMNS = ("sector", "capacity", "start", "end")
 
 
 class Capacities:
-    """A table of capacities, read and ready to be joined to crossings."""
+    """The table of capacities at `path`, read and ready to be joined to crossings."""
 
     def __init__(self, path: Path) -> None:
         table = read_table(path, {name: [name] for name in COLUMNS})
@@ -52,8 +53,16 @@ class Capacities:
         crossings: Crossings,
         crossing_error: Callable[[int, str], InputError],
     ) -> Scenario:
-        """Join `crossings`, which number `sectors`, to these capacities by name."""
+        """Join `crossings` to these capacities by the sectors' names.
+
+        Args:
+            flights: The names of the flights that `crossings` numbers.
+            sectors: The names of the sectors that it numbers.
+            crossings: When each flight is in each sector.
+            crossing_error: Makes the error for a fault, from the crossing's index and the cause.
+        """
         numbers = {name: number for number, name in enumerate(self.names)}
+        numbers |= {name: numbers[known] for name, known in respellings(sectors, self.names).items()}
         sector = np.array([numbers.get(name, -1) for name in sectors], np.int64)[crossings.sector]
         for row in np.flatnonzero(sector < 0)[:1]:
             raise crossing_error(row, f"sector {sectors[crossings.sector[row]]!r} has no capacity in {self.path}")
@@ -65,6 +74,7 @@ class Capacities:
 
 
 def write_capacities(scenario: Scenario, path: Path) -> None:
+    """Write the table of the `scenario`'s sectors to `path`."""
     names = [as_text(name) for name in scenario.sectors]
     columns = COLUMNS if len(scenario.windows.sector) else COLUMNS[:2]
     rows = [(name, capacity, "", "")[: len(columns)] for name, capacity in zip(names, scenario.capacity, strict=True)]

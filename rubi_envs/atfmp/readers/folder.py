@@ -1,21 +1,26 @@
 """The scenario folder. docs/scenarios.md describes its files."""
 
 import json
+import re
 from dataclasses import replace
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 
 import numpy as np
 
 from rubi_envs.atfmp.model.scenario import Crossings, Listing, Scenario, take
 from rubi_envs.atfmp.readers.capacities import Capacities, write_capacities
-from rubi_envs.atfmp.readers.geojson import GeoJSONSectors, write_outlines
-from rubi_envs.atfmp.readers.timetables.clock import time_zone
+from rubi_envs.atfmp.readers.geojson import read_outlines, write_outlines
+from rubi_envs.atfmp.readers.timetables.clock import clock, time_zone
+from rubi_envs.atfmp.readers.timetables.dates import dates_in
 from rubi_envs.core.errors import InputError
-from rubi_envs.files.cells import whole
+from rubi_envs.files.cells import is_missing, whole
 from rubi_envs.files.documents import read_document
+from rubi_envs.files.joining import doubtful, rekeyed, respellings
 from rubi_envs.files.output import as_text, staged, write_csv
-from rubi_envs.files.tables import read_table
+from rubi_envs.files.reading import read_table
+from rubi_envs.files.tables import Table
+from rubi_envs.jit.decorators import Array
 
 FORMAT = 1
 CROSSINGS, SECTORS, TIMETABLE, OUTLINES, ABOUT = FILES = (
@@ -29,6 +34,7 @@ TIMETABLE_COLUMNS = ("flight", *Listing._fields, "timezone")
 
 
 def read_folder(folder: Path) -> Scenario:
+    """The scenario in `folder`."""
     notes = _read_notes(folder / ABOUT)
     table = read_table(folder / CROSSINGS, {name: [name] for name in Crossings._fields})
     table.require(*Crossings._fields)
@@ -37,18 +43,18 @@ def read_folder(folder: Path) -> Scenario:
     capacities = Capacities(folder / SECTORS)
     (flights, flight), (sectors, sector) = table.names("flight"), table.names("sector")
     crossings = Crossings(flight, sector, table.parse("enter", whole, np.int64), table.parse("leave", whole, np.int64))
-    listings = _read_timetable(folder / TIMETABLE) if (folder / TIMETABLE).exists() else {}
+    listings = _read_timetable(folder / TIMETABLE, flights) if (folder / TIMETABLE).exists() else {}
     scenario = capacities.scenario(list(dict.fromkeys([*flights, *listings])), sectors, crossings, table.error)
     if listings:
         rank = {name: number for number, name in enumerate(scenario.flights)}
         scenario = replace(scenario, listed=np.array([rank[name] for name in dict.fromkeys([*listings, *flights])]))
     if (folder / OUTLINES).exists():
-        shapes = GeoJSONSectors(folder / OUTLINES)
-        scenario = replace(scenario, outlines=dict(zip(shapes.names, shapes.outlines, strict=True)))
+        scenario = replace(scenario, outlines=rekeyed(read_outlines(folder / OUTLINES), scenario.sectors))
     return replace(scenario, timetable={name: it for name, it in listings.items() if it}, notes=notes)
 
 
 def write_folder(scenario: Scenario, folder: Path) -> None:
+    """Write all five files of the `scenario` into `folder`."""
     flights, sectors = (
         np.array([as_text(name) for name in names], object) for names in (scenario.flights, scenario.sectors)
     )
@@ -70,7 +76,8 @@ def write_folder(scenario: Scenario, folder: Path) -> None:
 def _cells(listing: Listing | None) -> list[str]:
     if listing is None:
         return [""] * (len(TIMETABLE_COLUMNS) - 1)
-    return [*listing.identity(), listing.leaves(0), getattr(listing.departure.tzinfo, "key", "")]
+    zone = listing.departure.tzinfo if listing.departure else None
+    return [*listing.identity(), listing.leaves(0), getattr(zone, "key", "")]
 
 
 def _read_notes(path: Path) -> tuple[str, ...]:
@@ -80,27 +87,48 @@ def _read_notes(path: Path) -> tuple[str, ...]:
     return tuple(map(str, notes if isinstance(notes, list) else [notes]))
 
 
-def _read_timetable(path: Path) -> dict[str, Listing | None]:
+def _read_timetable(path: Path, flown: list[str]) -> dict[str, Listing | None]:
+    """Each row by its flight's name, as `flown`, the flights of the crossings, spell it."""
     table = read_table(path, {name: [name] for name in TIMETABLE_COLUMNS})
     table.require(*TIMETABLE_COLUMNS)
     names, flight = table.names("flight")
     for row in np.flatnonzero(flight != np.arange(len(table)))[:1]:
         raise table.error(row, f"flight {names[flight[row]]!r} is listed twice")
-    zones = table.parse("timezone", lambda text: time_zone(text) if text else None)
+    respelled = respellings(names, flown)
+    names = [respelled.get(name, name) for name in names]
+    for name in sorted(doubtful(set(names).difference(flown), set(flown).difference(names)))[:1]:
+        raise table.error(
+            names.index(name),
+            f"flight {name!r} is not in {CROSSINGS}, which has flights that are not here: a spreadsheet seems to have "
+            "rewritten the names; spell them alike in both",
+        )
     identities = zip(*(table.texts(name) for name in Listing._fields[:-1]), strict=True)
-    listings: dict[str, Listing | None] = dict.fromkeys(names)
-    for name, identity, departure, zone in zip(
-        names, identities, table.parse("departure", _moment), zones, strict=True
-    ):
+    zones = table.parse("timezone", lambda text: None if is_missing(text) else time_zone(text))
+    listings: dict[str, Listing | None] = {}
+    for name, identity, departure, zone in zip(names, identities, _departures(table), zones, strict=True):
         if departure and zone:
             departure = departure.astimezone(zone) if departure.tzinfo else departure.replace(tzinfo=zone)
-        if departure:
-            listings[name] = Listing._make([*identity, departure])
+        listings[name] = Listing._make([*identity, departure]) if departure or any(identity) else None
+    last = names[-1] if any(table.texts("origin")[:-1]) else ""
+    if last and last not in flown and not table.texts("origin")[-1] and re.fullmatch(r"\D*|.* .*", last):
+        raise table.error(len(table) - 1, f"{last!r} has no crossings and no origin: remove it, if it is a footer")
     return listings
 
 
-def _moment(text: str) -> datetime | None:
+def _departures(table: Table) -> Array:
+    """We write ISO times, which are quick to read. Those that a spreadsheet has respelled are read as a schedule's."""
+    departures = table.parse("departure", _iso_moment)
+    rows = np.flatnonzero(~departures.astype(bool) & ~table.parse("departure", is_missing, bool))
+    if len(rows):
+        respelled = table.where(rows)
+        days = dates_in(respelled, "departure", lambda text: clock(text).day)
+        for row, time, day in zip(rows, respelled.parse("departure", clock), days.tolist(), strict=True):
+            departures[row] = time.on(date.fromordinal(day), None)
+    return departures
+
+
+def _iso_moment(text: str) -> datetime | None:
     try:
-        return datetime.fromisoformat(text) if text else None
+        return datetime.fromisoformat(text) if len(text) > len("2024-09-06") and not text.isdigit() else None
     except ValueError:
-        raise ValueError("is not an ISO date and time, such as 2024-09-06T07:30-04:00") from None
+        return None

@@ -1,84 +1,120 @@
 """Sectors as GeoJSON polygons."""
 
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
 from shapely.geometry import shape
 
-from rubi_envs.atfmp.geography.routes import OUTSIDE
+from rubi_envs.atfmp.geography.polygons import PolygonSectors, for_geojson, outline_of, repaired, unwrapped
 from rubi_envs.atfmp.model.scenario import Outline
-from rubi_envs.core.errors import InputError
+from rubi_envs.core.errors import InputError, some
 from rubi_envs.files.documents import read_json
-from rubi_envs.jit.decorators import Array
 
 NAME_PROPERTIES = ("label", "name", "sector", "designator", "ident", "id")
+LIKE_A_NAME = re.compile("name|label|sector|design|ident|code|icao|id$")
 
 
-class GeoJSONSectors:
-    """The polygons of a file. Features with the same name are one sector; where two overlap, the smaller wins."""
+class Feature(NamedTuple):
+    name: str
+    polygons: list[shapely.Polygon]
+    where: str
 
-    def __init__(self, path: Path) -> None:
-        document = read_json(path)
-        kind = document.get("type") if isinstance(document, dict) else None
-        features = (
-            [document] if kind == "Feature" else document.get("features") if kind == "FeatureCollection" else None
-        )
-        if not isinstance(features, list) or not all(isinstance(feature, dict) for feature in features):
-            raise InputError(f"{path}: is not a GeoJSON FeatureCollection")
+
+class GeoJSONSectors(PolygonSectors):
+    """The polygons of a file as sectors. Features with the same name are one sector. `notes` says what was assumed.
+
+    Args:
+        path: The GeoJSON file.
+        name_property: The property that names the sectors. By default, one is chosen.
+    """
+
+    def __init__(self, path: Path, name_property: str | None = None) -> None:
+        features, self.notes = _read_features(path, name_property)
         polygons: dict[str, list[shapely.Polygon]] = {}
-        for number, (name, feature) in enumerate(zip(_names(features), features, strict=True), 1):
-            polygons.setdefault(name, []).extend(_polygons(feature, f"{path}, feature {number} ({name!r})"))
-        self.names = list(polygons)
-        self.outlines = [[shapely.get_coordinates(part.exterior) for part in parts] for parts in polygons.values()]
-        self._polygons = list(polygons.values())
+        changed = []
+        for name, given, where in features:
+            try:
+                parts = [part for polygon in given for part in repaired(unwrapped(polygon))]
+            except ValueError as error:
+                raise InputError(f"{where}: {error}") from None
+            polygons.setdefault(name, []).extend(parts)
+            if parts != given:
+                changed.append(name)
+        if changed:
+            self.notes.append(f"Sectors repaired, as they crossed themselves or jumped over 180°: {some(changed)}")
+        super().__init__(polygons)
 
-    def locate(self, longitude: Array, latitude: Array) -> Array:
-        order = np.argsort(longitude)
-        x, y = longitude[order].astype(np.float64), latitude[order].astype(np.float64)
-        found = np.full(len(x), OUTSIDE)
-        for sector in np.argsort([_area(parts) for parts in self._polygons], kind="stable"):
-            for polygon in self._polygons[sector]:
-                shapely.prepare(polygon)
-                west, south, east, north = polygon.bounds
-                # A file may carry on past ±180° to keep a polygon in one piece.
-                for turn in (0, -360, 360):
-                    first, last = np.searchsorted(x, west - turn), np.searchsorted(x, east - turn, side="right")
-                    band = slice(first, last)
-                    near = first + np.flatnonzero((y[band] >= south) & (y[band] <= north) & (found[band] == OUTSIDE))
-                    found[near[shapely.intersects_xy(polygon, x[near] + turn, y[near])]] = sector
-        sectors = np.empty_like(found)
-        sectors[order] = found
-        return sectors
+
+def read_outlines(path: Path) -> dict[str, Outline]:
+    """The shapes in the GeoJSON file at `path`, by name, just as they are drawn."""
+    outlines: dict[str, Outline] = {}
+    for name, polygons, _ in _read_features(path, None)[0]:
+        outlines.setdefault(name, []).extend(outline_of(polygons))
+    return outlines
 
 
 def write_outlines(outlines: Mapping[str, Outline], path: Path) -> None:
+    """Write the `outlines` to `path` as RFC 7946 asks: cut at 180°, with holes clockwise and the rest not."""
     features = [
         {
             "type": "Feature",
             "properties": {"name": name},
-            "geometry": {"type": "MultiPolygon", "coordinates": [[ring.tolist()] for ring in rings]},
+            "geometry": {"type": "MultiPolygon", "coordinates": for_geojson(outline)},
         }
-        for name, rings in outlines.items()
+        for name, outline in outlines.items()
     ]
     path.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
 
 
-def _names(features: list[dict[str, Any]]) -> list[str]:
-    """The first naming property that every feature has; else the features' numbers."""
+def _read_features(path: Path, name_property: str | None) -> tuple[list[Feature], list[str]]:
+    document = read_json(path)
+    kind = document.get("type") if isinstance(document, dict) else None
+    features = [document] if kind == "Feature" else document.get("features") if kind == "FeatureCollection" else None
+    if not isinstance(features, list) or not all(isinstance(feature, dict) for feature in features):
+        raise InputError(f"{path}: is not a GeoJSON FeatureCollection")
+    names, notes = _names(path, features, name_property)
+    places = [f"{path}, feature {number} ({name!r})" for number, name in enumerate(names, 1)]
+    return list(map(Feature, names, map(_polygons, features, places), places)), notes
+
+
+def _names(path: Path, features: list[dict[str, Any]], chosen: str | None) -> tuple[list[str], list[str]]:
+    """Each feature's name, and a note if that took a guess."""
     described = []
     for feature in features:
         properties = feature.get("properties")
         given = properties.items() if isinstance(properties, dict) else ()
-        described.append({"id": feature.get("id")} | {key.lower(): value for key, value in given})
+        described.append({"id": feature.get("id")} | {key.strip().lower(): value for key, value in given})
+    # A property that names them all is among the first one's.
+    keys = [*(described[0] if described else ()), *NAME_PROPERTIES]
+    values = {key: [_as_name(it.get(key)) for it in described] for key in keys}
+    complete = {key: names for key, names in values.items() if all(names)}
+    if chosen is not None and chosen.lower() not in complete:
+        raise InputError(
+            f"{path}: not every feature has the property {chosen!r}; all have {some(list(complete), 12) or 'none'}"
+        )
+    for key in NAME_PROPERTIES if chosen is None else [chosen.lower()]:
+        if key in complete:
+            return complete[key], []
+    advice = "choose a property with --sector-name (sector_name= in Python)"
+    telling = [key for key, names in complete.items() if len(set(names)) == len(names)]
+    texts = [key for key in telling if isinstance(described[0][key], str)]
+    numbers = [f"S{number:03}" for number in range(len(features))]
+    for key in [*filter(LIKE_A_NAME.search, texts), *filter(LIKE_A_NAME.search, telling), *texts][:1]:
+        return complete[key], [f"Sectors named by their {key}; for other names, {advice}"]
     for key in NAME_PROPERTIES:
-        names = ["" if properties.get(key) is None else str(properties[key]).strip() for properties in described]
-        if all(names):
-            return names
-    return [f"S{number:03}" for number in range(len(features))]
+        if any(values[key]) and set(values[key]).isdisjoint(numbers):
+            names = [name or number for name, number in zip(values[key], numbers, strict=True)]
+            return names, [f"Sectors numbered, as they have no {key}: {values[key].count(''):,}"]
+    return numbers, [f"Sectors numbered in the file's order, as no property tells them apart; to name them, {advice}"]
+
+
+def _as_name(value: object) -> str:
+    return str(value).strip() if isinstance(value, str | int | float) else ""
 
 
 def _polygons(feature: dict[str, Any], where: str) -> list[shapely.Polygon]:
@@ -87,15 +123,10 @@ def _polygons(feature: dict[str, Any], where: str) -> list[shapely.Polygon]:
     if kind not in ("Polygon", "MultiPolygon"):
         raise InputError(f"{where}: a sector must be a Polygon or MultiPolygon, not {kind}")
     try:
-        polygons = shapely.get_parts(shape(geometry))
+        polygons = shapely.get_parts(shapely.force_2d(shape(geometry)))
     except (ValueError, TypeError, LookupError, shapely.errors.ShapelyError) as error:
         raise InputError(f"{where}: the coordinates are not a polygon: {error}") from None
     points = shapely.get_coordinates(polygons)
     if not len(points) or not (np.abs(points) <= (360, 90)).all():
         raise InputError(f"{where}: the coordinates must be degrees, longitude first, then latitude")
     return list(polygons)
-
-
-def _area(polygons: list[shapely.Polygon]) -> float:
-    """In square degrees at the equator."""
-    return sum(part.area * np.cos(np.radians((part.bounds[1] + part.bounds[3]) / 2)) for part in polygons)

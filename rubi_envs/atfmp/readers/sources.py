@@ -1,12 +1,12 @@
 """From a path to a scenario, and back. The readers are imported on use, since generated days need none of them."""
 
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 
 from rubi_envs.atfmp.model.scenario import Scenario
+from rubi_envs.atfmp.readers.timetables.options import AnyPath, ScheduleOptions
 from rubi_envs.core.errors import InputError
-
-AnyPath = str | PathLike[str]
 
 
 def load_scenario(
@@ -16,23 +16,39 @@ def load_scenario(
     sectors: AnyPath | None = None,
     capacity: float | AnyPath | None = None,
     airports: AnyPath | None = None,
+    columns: Mapping[str, str] | None = None,
+    timezone: str | None = None,
+    sector_name: str | None = None,
 ) -> Scenario:
-    """Read a scenario folder or a flight schedule.
+    """Read a scenario folder, or turn a flight schedule into a scenario. All the options are for schedules.
 
-    The options are for schedules: the `date` as YYYY-MM-DD, a GeoJSON file of `sectors`, the `capacity` as a fraction
-    of peak demand or as a table, and a table of further `airports`.
+    Args:
+        source: The folder or the schedule's file. A Scenario is returned as it is.
+        date: The day to fly, as YYYY-MM-DD, if the schedule has several or does not say.
+        sectors: A GeoJSON file of polygons. By default, sectors are boxes built from the traffic.
+        capacity: A fraction of each sector's peak demand, 0.8 by default, or a table of `sector,capacity`.
+        airports: A table of `code,latitude,longitude,timezone`, which adds to or corrects the known airports.
+        columns: The schedule's headings where they are not recognised, such as `{"departure": "Abflug"}`. The keys are
+            origin, destination, departure, arrival, duration, date, year, month, day, carrier, number and tail. An
+            empty heading says that there is no such column.
+        timezone: The zone of times that carry none: "UTC", a name such as "Europe/Paris", or "local" for each airport's
+            own. By default it is UTC where the headings show that, and otherwise local.
+        sector_name: The GeoJSON property that names the `sectors`. By default, one is chosen.
+
+    Raises:
+        InputError: A file cannot be read, or could be read in two ways. The message names the row and the cause.
     """
     if not isinstance(source, Scenario | str | PathLike):
         raise InputError(f"scenario must be a path or a Scenario, not {type(source).__name__}")
+    options = ScheduleOptions(date, sectors, capacity, airports, columns, timezone, sector_name)
     if not isinstance(source, Scenario) and not Path(source).is_dir():
         from rubi_envs.atfmp.readers.timetables.convert import scenario_from_schedule
 
         if not Path(source).exists():
             raise InputError(f"{source}: there is no such file or folder")
-        return scenario_from_schedule(Path(source), date, sectors, capacity, airports)
-    for name, value in {"date": date, "sectors": sectors, "capacity": capacity, "airports": airports}.items():
-        if value is not None:
-            raise InputError(f"{source} is a finished scenario; the option {name} is for flight schedules")
+        return scenario_from_schedule(Path(source), options)
+    for name in options.given():
+        raise InputError(f"{source} is a finished scenario; the option {name} is for flight schedules")
     if isinstance(source, Scenario):
         return source
     from rubi_envs.atfmp.readers.folder import read_folder
@@ -41,7 +57,15 @@ def load_scenario(
 
 
 def save_scenario(scenario: Scenario, folder: AnyPath) -> None:
-    """Write a scenario folder, which `load_scenario` reads back whole."""
+    """Write a scenario folder, which `load_scenario` reads back whole.
+
+    Args:
+        scenario: The scenario to save.
+        folder: Where to write. A scenario that we saved there is replaced.
+
+    Raises:
+        InputError: That would replace a file that we did not write, or that was edited since. Nothing is written.
+    """
     from rubi_envs.atfmp.readers.folder import write_folder
 
     write_folder(scenario, Path(folder))

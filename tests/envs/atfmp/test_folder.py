@@ -90,3 +90,43 @@ def test_a_newer_format_is_refused(tmp_path):
     write(folder(tmp_path) / "scenario.json", '{"format": 2}')
     with pytest.raises(InputError, match="format 2"):
         load_scenario(tmp_path)
+
+
+def with_timetable(path, *rows, crossings=CROSSINGS, sectors=SECTORS):
+    write(
+        path / "timetable.csv", "flight,carrier,number,tail,origin,destination,departure,timezone\n" + "\n".join(rows)
+    )
+    return load_scenario(folder(path, crossings, sectors))
+
+
+@pytest.mark.parametrize(("one", "other"), [("0012", "12"), ("12", "0012"), ("1E5", "1.00E+05"), ("qq1", "QQ1")])
+def test_names_that_a_spreadsheet_respelled_in_one_file_still_match(tmp_path, one, other):
+    crossings, sectors = CROSSINGS.replace("A,", f"{one},").replace("north", one), SECTORS.replace("north", other)
+    scenario = with_timetable(tmp_path, f"{other},,,N1,,,,", "B,,,N2,,,,", crossings=crossings, sectors=sectors)
+    assert scenario.flights == (one, "B") and scenario.timetable[one].tail == "N1"
+    assert Airspace(scenario).greedy().tolist() == [0, 5]
+
+
+def test_names_that_differ_only_in_zeros_stay_apart(tmp_path):
+    assert with_timetable(tmp_path, "1", "01", crossings=CROSSINGS.replace("A,", "01,")).flights == ("01", "B", "1")
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (["1-Mar", "B"], "row 2: flight '1-Mar' is not in crossings.csv"),
+        (["A,,,,JFK,BOS,,", "Total,,2"], "row 3: 'Total' has no crossings"),
+        (["A,,,,JFK,BOS,6/9/2024 9:00,"], "row 2: departure .* could be"),
+        (["A,,,,JFK,BOS,2024-09-06,"], "row 2: departure .* is not a time"),
+    ],
+)
+def test_faults_in_the_timetable_are_named(tmp_path, rows, message):
+    with pytest.raises(InputError, match=message):
+        with_timetable(tmp_path, *rows)
+
+
+def test_a_timetable_as_a_spreadsheet_saves_it(tmp_path):
+    timetable = with_timetable(
+        tmp_path, "A,,,,JFK,BOS,9/16/24 9:05 PM,America/New_York", "B,Q,1,,,,NULL,NULL"
+    ).timetable
+    assert timetable["A"].leaves(0) == "2024-09-16T21:05-04:00" and timetable["B"] == ("Q", "1", "", "", "", None)

@@ -12,22 +12,8 @@ from rubi_envs.atfmp import load_scenario, save_scenario
 from rubi_envs.atfmp.geography.routes import Legs, fly, positions, unit_vectors
 from rubi_envs.atfmp.geography.sectors import EqualLoadSectors
 from rubi_envs.atfmp.readers.geojson import GeoJSONSectors
+from tests.schedules import BTS, FLOWN, HEADER, flown
 from tests.support import DATA, needs_data, write
-
-HEADER = "FL_DATE,ORIGIN,DEST,CRS_DEP_TIME,CRS_ARR_TIME,CRS_ELAPSED_TIME\n"
-BTS = HEADER + "9/6/2024 12:00:00 AM,JFK,LAX,0905,1220,375.00\n9/6/2024 12:00:00 AM,LAX,BOS,2330,0800,330.00\n"
-FLOWN = [(13 * 60 + 5, 375), (30 * 60 + 30, 330)]
-
-
-def flown(path, **options):
-    """Each flight's departure, in minutes after midnight UTC, and duration, in file order."""
-    scenario = load_scenario(path, **options)
-    flight, _, enter, leave = scenario.crossings
-    return [
-        (enter[flight == rank].min(), (leave - enter)[flight == rank].sum())
-        for rank in scenario.listed
-        if rank in flight
-    ]
 
 
 @pytest.mark.parametrize(
@@ -127,7 +113,6 @@ def test_choosing_a_day(tmp_path):
         ("ORIGIN", "START", "'origin' is missing"),
         ("FL_DATE", "WHEN", "of dates .* is missing"),
         ("2330", "2575", "row 3: CRS_DEP_TIME '2575' is not a time"),
-        ("2330", "", "row 3: CRS_DEP_TIME is empty"),
         ("LAX,BOS", "LAX,", "row 3: DEST is empty"),
         ("330.00", "long", "row 3: CRS_ELAPSED_TIME 'long' is not a number"),
         ("9/6/2024 12:00:00 AM,LAX", "9/6/9999,LAX", "row 3: FL_DATE '9/6/9999' is not a date"),

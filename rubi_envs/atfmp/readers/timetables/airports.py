@@ -6,45 +6,89 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import airportsdata
+import numpy as np
 
 from rubi_envs.atfmp.readers.timetables.clock import time_zone
-from rubi_envs.files.cells import number
-from rubi_envs.files.tables import read_table
+from rubi_envs.core.errors import InputError
+from rubi_envs.files.cells import is_missing, number
+from rubi_envs.files.reading import read_table
+from rubi_envs.files.tables import Table
+from rubi_envs.jit.decorators import Array
 
-HEADINGS = {
-    "code": ["code", "iata", "iata_code", "icao", "icao_code", "airport"],
-    "latitude": ["latitude", "lat"],
-    "longitude": ["longitude", "lon", "lng", "long"],
-    "timezone": ["timezone", "tz"],
+CODES = {"code": ["code", "ident", "airport"], "iata": ["iata", "iata_code"], "icao": ["icao", "icao_code"]}
+PLACE = {
+    "latitude": ["latitude", "lat", "latitude_deg"],
+    "longitude": ["longitude", "lon", "lng", "long", "longitude_deg"],
+    "timezone": ["tz_database_time_zone", "tz", "timezone"],
 }
+ALSO_AIRPORTS = ("NAN", "NAT", "NIL", "TBA", "TBD")
+"""Ways to write "no value" that are, or could be, IATA codes as well."""
 
 
 class Airport(NamedTuple):
+    """A position in degrees, and the local time zone."""
+
     latitude: float
     longitude: float
     zone: ZoneInfo
 
 
-def find_airports(codes: set[str], extra: Path | None) -> dict[str, Airport]:
-    """Those of the IATA or ICAO `codes` that are known. The user's table `extra` comes first."""
-    found = {}
+def airport_codes(table: Table, field: str) -> Array:
+    """The codes in the column `field`, in capitals, and "" where there is none. NAN is Nadi, and NaN is no airport."""
+    texts = (text for end in ("origin", "destination") for text in table.columns[end].texts)
+    in_lower_case = any(text.islower() and not is_missing(text) for text in texts)
+
+    def code(text: str) -> str:
+        if in_lower_case and text == "nan":
+            raise ValueError("could be Nadi, or no airport: write NAN, or NaN")
+        is_code = text in ALSO_AIRPORTS or (text.islower() and in_lower_case and text.upper() in ALSO_AIRPORTS)
+        return "" if is_missing(text) and not is_code else text.upper()
+
+    return table.parse(field, code)
+
+
+def find_airports(codes: set[str], extra: Path | None) -> tuple[dict[str, Airport], dict[str, InputError]]:
+    """Those of the `codes` that are known, and the faults in the user's rows for them, to raise if a flight goes there.
+
+    Args:
+        codes: IATA or ICAO codes, in capitals.
+        extra: The user's table of airports, which comes before our own.
+    """
+    found, faults = {}, {}
     for airport in airportsdata.load("ICAO").values():
         for code in codes.intersection((airport["iata"], airport["icao"])):
             found[code] = Airport(airport["lat"], airport["lon"], ZoneInfo(airport["tz"]))
-    return found | (_read_airports(extra) if extra else {})
+    if extra:
+        table = read_table(extra, CODES | PLACE)
+        for code, rows in _rows_by_code(table, codes).items():
+            try:
+                found[code] = _airport(table.where(np.array(rows)), code)
+            except InputError as fault:
+                faults[code] = fault
+    return found, faults
 
 
-def _read_airports(path: Path) -> dict[str, Airport]:
-    table = read_table(path, HEADINGS)
-    table.require(*HEADINGS)
-    codes, code = table.names("code")
-    latitudes = table.parse("latitude", partial(_degrees, 90))
-    longitudes = table.parse("longitude", partial(_degrees, 180))
-    airports: dict[str, Airport] = {}
-    for row, airport in enumerate(map(Airport, latitudes, longitudes, table.parse("timezone", time_zone))):
-        if airports.setdefault(codes[code[row]].upper(), airport) != airport:
-            raise table.error(row, f"airport {codes[code[row]]!r} is listed twice, differently")
-    return airports
+def _rows_by_code(table: Table, codes: set[str]) -> dict[str, list[int]]:
+    if not any(field in table for field in CODES):
+        table.require("code")
+    table.require(*PLACE)
+    rows: dict[str, list[int]] = {}
+    for row, given in enumerate(zip(*map(table.texts, CODES), strict=True)):
+        for code in codes.intersection(map(str.upper, given)):
+            rows.setdefault(code, []).append(row)
+    return rows
+
+
+def _airport(rows: Table, code: str) -> Airport:
+    latitudes, longitudes = (
+        rows.parse("latitude", partial(_degrees, 90)),
+        rows.parse("longitude", partial(_degrees, 180)),
+    )
+    airports = list(map(Airport, latitudes, longitudes, rows.parse("timezone", time_zone)))
+    for row, airport in enumerate(airports):
+        if airport != airports[0]:
+            raise rows.error(row, f"airport {code!r} is listed twice, differently")
+    return airports[0]
 
 
 def _degrees(most: int, text: str) -> float:

@@ -1,86 +1,98 @@
-"""Which day each row of a schedule belongs to, and which day to fly."""
+"""Which day each row of a schedule belongs to, and which day to fly. Days are ordinals."""
 
 import re
-from collections.abc import Callable
 from datetime import date
-from functools import cache
 
 import numpy as np
 
-from rubi_envs.atfmp.readers.timetables.clock import calendar_date, clock, date_readings
+from rubi_envs.atfmp.readers.timetables.columns import HOW_TO_NAME, Schedule
+from rubi_envs.atfmp.readers.timetables.dates import calendar_date, dates_in, full_year
+from rubi_envs.atfmp.readers.timetables.partial_dates import month_number, rows_on
 from rubi_envs.core.errors import InputError, some
-from rubi_envs.files.cells import whole
+from rubi_envs.files.cells import is_missing, whole
 from rubi_envs.files.tables import Table
 from rubi_envs.jit.decorators import Array
 
-BTS_SPELLING = re.compile(r"[1-9]\d?/[1-9]\d?/\d{4} (12:00:00 AM|0:00)")
-_readings = cache(date_readings)
+UNDATED, ANOTHER_DAY = 0, -1
+"""A flight with neither a time nor a date, and one whose date is given in part and is not the one asked for."""
+MAY_HOLD_A_DATE = re.compile(r"\d[T ,]+\d|\d{9}", re.IGNORECASE)
 
 
 def requested_day(text: str | date | None) -> date | None:
+    """The day that the option `date` asks for."""
     try:
         return date.fromisoformat(text) if isinstance(text, str) else text
     except ValueError:
         raise InputError(f"the date must be written YYYY-MM-DD, not {text!r}") from None
 
 
-def written_days(table: Table, wanted: date | None) -> Array:
-    """Each row's date as written, as an ordinal: in the departure, else as year, month and day, else as a date."""
-    departure = table.columns["departure"]
-    if re.search(r"\d[T ,]+\d", departure.texts[departure.codes[0]]):
-        return dates_in(table, "departure", wanted, lambda text: clock(text).day)
-    if all(field in table for field in ("year", "month", "day")):
-        return _from_parts(table)
-    if "date" in table:
-        return dates_in(table, "date", wanted, str)
-    if wanted:
-        return np.full(len(table), wanted.toordinal())
-    raise table.missing("of dates (FL_DATE, date, or year, month and day, unless the departures or --date have them)")
+def written_days(schedule: Schedule, wanted: date | None, look_for_dates: bool) -> Array:
+    """Each row's day as written: in the departure, else in the columns of dates, else the `wanted` one.
 
+    Args:
+        schedule: The whole schedule.
+        wanted: The day that the user asked for, if any.
+        look_for_dates: Whether columns that were not recognised may hold dates.
+    """
+    table, read = schedule.table, schedule.clocks["departure"]
 
-def dates_in(table: Table, field: str, wanted: date | None, part: Callable[[str], str]) -> Array:
-    """Ordinals of the dates in `part` of each cell. The column, or `wanted`, says whether days come first."""
-    month_first, day_first = orders = [
-        table.parse(field, lambda text, order=order: _ordinal(_readings(part(text))[order]), np.int64)  # type: ignore[misc]
-        for order in (0, 1)
-    ]
-    column = table.columns[field]
-    possible = [days for days in orders if days.all()]
-    if not possible:
-        row = int(max(np.argmin(month_first), np.argmin(day_first)))
-        raise table.error(row, f"{column.heading} has the day and the month in another order than the rows above")
-    row = int(np.argmax(month_first != day_first))
-    text = column.texts[column.codes[row]]
-    if len(possible) == 1 or month_first[row] == day_first[row] or (field == "date" and BTS_SPELLING.fullmatch(text)):
-        return possible[0]
-    if wanted is not None:
-        fitting = [days for days in possible if wanted.toordinal() in days] or possible[:1]
-        if len(fitting) == 1 or ((month_first == wanted.toordinal()) == (day_first == wanted.toordinal())).all():
-            return fitting[0]
-    advice = "write the dates as YYYY-MM-DD" if wanted else "say which with --date YYYY-MM-DD"
-    readings = " or ".join(str(date.fromordinal(days[row])) for days in orders)
-    raise table.error(row, f"{column.heading} {text!r} could be {readings}: {advice}")
+    def day_in(text: str) -> str:
+        time = read(text) if MAY_HOLD_A_DATE.search(text) else None
+        return time.day if time else ""
+
+    days = np.full(len(table), UNDATED)
+    dated = table.parse("departure", lambda text: bool(day_in(text)), bool)
+    if dated.any():
+        days[dated] = dates_in(table.where(dated), "departure", day_in, wanted)
+    rest = ~dated
+    timeless = table.parse("departure", is_missing, bool)
+    has_parts = all(field in table for field in ("year", "month", "day"))
+    if "date" in table and not has_parts:
+        rest &= ~(timeless & table.parse("date", is_missing, bool))
+    elif dated.any() and not has_parts:
+        rest &= ~timeless
+        if wanted and (days[dated] == wanted.toordinal()).all():
+            return np.full(len(table), wanted.toordinal())
+        for row in np.flatnonzero(rest)[:1]:
+            table.where(rest).parse("departure", read)
+            raise table.error(row, f"{table.columns['departure'].heading} has no date, though other rows have one")
+    if not rest.any():
+        return days
+    if has_parts:
+        days[rest] = _from_parts(table.where(rest))
+    elif "date" in table:
+        days[rest] = dates_in(table.where(rest), "date", wanted=wanted)
+    else:
+        return _without_whole_dates(table, wanted, look_for_dates)
+    return days
 
 
 def choose_day(table: Table, days: Array, wanted: date | None) -> date:
-    present = [date.fromordinal(day) for day in np.unique(days).tolist()]
+    """The `wanted` day, or the only one among the rows' `days`."""
+    present = [date.fromordinal(day) for day in np.unique(days[days > 0]).tolist()]
     listed = some(present, 31) + (f", up to {present[-1]}" if len(present) > 31 else "")
     if wanted is None and len(present) > 1:
         raise InputError(f"{table.path}: holds {len(present)} days; pick one with --date (date= in Python): {listed}")
-    if wanted is not None and wanted not in present:
-        raise InputError(f"{table.path}: has no flights on {wanted}; it holds {listed}")
+    if not present or (wanted is not None and wanted not in present):
+        raise InputError(f"{table.path}: has no flights on {wanted or 'any day'}{listed and '; it holds '}{listed}")
     return wanted or present[0]
 
 
-def _ordinal(day: date | None) -> int:
-    return day.toordinal() if day else 0
+def _without_whole_dates(table: Table, wanted: date | None, look_for_dates: bool) -> Array:
+    if "day" in table and re.search(r"\d\D+\d|\d{8}", table.columns["day"].texts[0]):
+        return dates_in(table, "day", wanted=wanted)
+    if wanted is None:
+        wanted_column = "of dates (FL_DATE, date, or year, month and day)"
+        raise table.missing(wanted_column, f"give the day with --date, or {HOW_TO_NAME.format('date')}")
+    return np.where(rows_on(table, wanted, look_for_dates), wanted.toordinal(), ANOTHER_DAY)
 
 
 def _from_parts(table: Table) -> Array:
-    parts = np.column_stack([table.parse(field, whole, np.int64) for field in ("year", "month", "day")])
+    parsers = {"year": lambda text: full_year(whole(text)), "month": month_number, "day": whole}
+    parts = np.column_stack([table.parse(field, parser, np.int64) for field, parser in parsers.items()])
     # Rows of one day mostly come together, so only the first of each run is looked at.
     starts = np.flatnonzero(np.r_[True, (parts[1:] != parts[:-1]).any(axis=1)])
-    days = np.array([_ordinal(calendar_date(*row)) for row in parts[starts].tolist()])
+    days = np.array([day.toordinal() if (day := calendar_date(*row)) else 0 for row in parts[starts].tolist()])
     for row in starts[days == 0][:1]:
         raise table.error(row, "year {}, month {} and day {} are not a date of flights".format(*parts[row]))
     return np.repeat(days, np.diff(starts, append=len(parts)))

@@ -1,6 +1,5 @@
 """One day's flights, from a schedule's table."""
 
-import re
 from collections import Counter
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -10,18 +9,19 @@ import numpy as np
 
 from rubi_envs.atfmp.geography.routes import Legs, kilometres, unit_vectors
 from rubi_envs.atfmp.model.scenario import MAX_FLIGHTS, Listing
-from rubi_envs.atfmp.readers.timetables.airports import Airport, find_airports
-from rubi_envs.atfmp.readers.timetables.clock import clock
-from rubi_envs.atfmp.readers.timetables.columns import read_schedule_table
-from rubi_envs.atfmp.readers.timetables.days import choose_day, written_days
+from rubi_envs.atfmp.readers.timetables.airports import Airport, airport_codes, find_airports
+from rubi_envs.atfmp.readers.timetables.clock import has_zones
+from rubi_envs.atfmp.readers.timetables.columns import Schedule, has_heading, read_schedule
+from rubi_envs.atfmp.readers.timetables.days import UNDATED, choose_day, requested_day, written_days
 from rubi_envs.atfmp.readers.timetables.durations import durations
+from rubi_envs.atfmp.readers.timetables.identities import designator, first_listings, labels, unique_names
+from rubi_envs.atfmp.readers.timetables.options import ScheduleOptions
 from rubi_envs.core.errors import InputError, some
-from rubi_envs.files.cells import is_missing
-from rubi_envs.files.output import from_text
 from rubi_envs.files.tables import Table
 from rubi_envs.jit.decorators import Array
 
 MOST_UNROUTED = 0.01
+ENDS = ("origin", "destination")
 
 
 class Day(NamedTuple):
@@ -33,92 +33,112 @@ class Day(NamedTuple):
     notes: list[str]
 
 
-def read_day(path: Path, wanted: date | None, extra_airports: Path | None) -> Day:
-    whole_table = read_schedule_table(path)
-    codes = {text.upper() for end in ("origin", "destination") for text in whole_table.columns[end].texts if text}
-    airports = find_airports(codes, extra_airports)
-    table, day, departures = _departures_on_one_day(whole_table, wanted, airports)
-    origins, destinations = (table.parse(end, _airport_code) for end in ("origin", "destination"))
-    routed = np.flatnonzero([a in airports and b in airports for a, b in zip(origins, destinations, strict=True)])
-    notes = [f"Flights on other days than {day}: {others:,}"] if (others := len(whole_table) - len(table)) else []
-    if len(routed) < len(table):
-        unknown = Counter(code for code in (*origins, *destinations) if code not in airports)
-        notes.append(_unrouted_note(table, len(table) - len(routed), unknown))
-
-    starts, ends = ([airports[code] for code in codes] for codes in (origins[routed], destinations[routed]))
-    start, end = (unit_vectors(*np.array([airport[:2] for airport in side]).T) for side in (starts, ends))
-    leaving = [departures[row] for row in routed]
-    minutes, changes = durations(
-        table.where(routed), leaving, [airport.zone for airport in ends], kilometres(start, end)
+def read_day(path: Path, options: ScheduleOptions) -> Day:
+    """The flights of the schedule at `path` on the day that the `options` ask for, or on its only day."""
+    wanted, named = requested_day(options.date), {} if options.columns is None else options.columns
+    schedule = read_schedule(path, named, options.timezone)
+    codes = {text.upper() for end in ENDS for text in schedule.table.columns[end].texts if text}
+    airports, faults = find_airports(codes, None if options.airports is None else Path(options.airports))
+    written = written_days(schedule, wanted, look_for_dates="date" not in named)
+    day, rows = _one_day(schedule, written, wanted, airports)
+    table = schedule.table.where(rows)
+    origins, destinations = (airport_codes(table, end) for end in ENDS)
+    for code in sorted(faults.keys() & {*origins, *destinations}):
+        raise faults[code]
+    departures = _local_departures(schedule._replace(table=table), written[rows], airports)
+    listings = list(map(Listing, *labels(table), origins, destinations, departures))
+    designators = list(map(designator, listings))
+    kept = first_listings(listings, designators).tolist()
+    notes = schedule.notes + _counted(
+        {
+            f"Flights on other days than {day}": len(rows) - len(table),
+            "Repeated rows, flown once": len(table) - len(kept),
+        }
     )
-    midnight = datetime(day.year, day.month, day.day, tzinfo=UTC).timestamp()
-    departure = np.array([(moment.timestamp() - midnight) // 60 for moment in leaving], np.int64)
+    table, listings = table.where(np.array(kept)), [listings[row] for row in kept]
+    routed, unrouted_notes = _routed(table, listings, airports)
+    flown = schedule._replace(table=table.where(routed))
+    legs, changes = _legs(flown, [listings[row] for row in routed.tolist()], day, airports)
+    timetable = dict(zip(unique_names([designators[row] for row in kept]), listings, strict=True))
+    return Day(timetable, routed, legs, notes + unrouted_notes + changes)
 
-    identity = [table.parse(field, _label) if field in table else table.texts(field) for field in Listing._fields[:3]]
-    listings = list(map(Listing, *identity, origins, destinations, departures))
-    timetable = dict(zip(_unique_names(listings), listings, strict=True))
-    return Day(timetable, routed, Legs(start, end, departure, minutes), notes + changes)
 
-
-def _departures_on_one_day(
-    table: Table, wanted: date | None, airports: dict[str, Airport]
-) -> tuple[Table, date, list[datetime]]:
-    """The day's rows, the day, and their local departures. A flight belongs to the date at its origin."""
-    days = written = written_days(table, wanted)
-    departure = table.columns["departure"]
-    if any(re.search(r":\d\d.*[-+ZCT]", text.upper()) for text in departure.texts):
+def _one_day(
+    schedule: Schedule, written: Array, wanted: date | None, airports: dict[str, Airport]
+) -> tuple[date, Array]:
+    """The day, and which rows are on it. A flight belongs to the date at its origin."""
+    table, read, days = schedule.table, schedule.clocks["departure"], written
+    dates = written[written > 0]
+    several = len(dates) and (np.ptp(dates) or (wanted and wanted.toordinal() != dates[0]))
+    if several and has_zones(table.columns["departure"].texts, read):
         # Times with a zone of their own may be written under another date than the local one.
-        local = np.array([moment.toordinal() for moment in _local_departures(table, written, airports)])
-        midnights = table.parse("departure", lambda text: clock(text).minute == 1440, bool)
-        if np.ptp(written) or (wanted and wanted.toordinal() != written[0]):
-            days = np.where(midnights, written, local)
+        local = np.array([it.toordinal() if it else 0 for it in _local_departures(schedule, written, airports)])
+        midnights = table.parse("departure", lambda text: getattr(read(text), "minute", 0) == 1440, bool)
+        days = np.where(midnights | (local == 0), written, local)
     day = choose_day(table, days, wanted)
-    rows = days == day.toordinal()
+    rows = (days == day.toordinal()) | (days == UNDATED)
     if rows.sum() > MAX_FLIGHTS:
         raise InputError(f"{table.path}: {rows.sum():,} flights on {day} are more than the limit of {MAX_FLIGHTS:,}")
-    table = table.where(rows)
-    return table, day, _local_departures(table, written[rows], airports)
+    return day, rows
 
 
-def _local_departures(table: Table, days: Array, airports: dict[str, Airport]) -> list[datetime]:
-    zones = table.parse("origin", lambda code: airports[code.upper()].zone if code.upper() in airports else None)
-    return [
-        time.on(date.fromordinal(day), zone).astimezone(zone) if zone else time.on(date.fromordinal(day), None)
-        for time, day, zone in zip(table.parse("departure", clock), days.tolist(), zones, strict=True)
-    ]
+def _local_departures(schedule: Schedule, days: Array, airports: dict[str, Airport]) -> list[datetime | None]:
+    times = schedule.table.parse("departure", schedule.clocks["departure"])
+    departures: list[datetime | None] = []
+    for time, day, origin in zip(times, days.tolist(), airport_codes(schedule.table, "origin"), strict=True):
+        zone = airports[origin].zone if origin in airports else None
+        moment = time.on(date.fromordinal(day), zone) if time else None
+        departures.append(moment.astimezone(zone) if moment and zone else moment)
+    return departures
 
 
-def _airport_code(text: str) -> str:
-    if not text:
-        raise ValueError
-    return text.upper()
-
-
-def _label(text: str) -> str:
-    """A carrier, number or tail, without the decimals that a spreadsheet gives to numbers."""
-    return "" if is_missing(text) else re.sub(r"^(\d+)[.,]0+$", r"\1", from_text(text))
-
-
-def _unrouted_note(table: Table, flights: int, unknown: Counter[str]) -> str:
+def _routed(table: Table, listings: list[Listing], airports: dict[str, Airport]) -> tuple[Array, list[str]]:
+    """The numbers of the flights that have a time and two known airports, and notes on the rest."""
+    routed = np.array(
+        [it.departure is not None and it.origin in airports and it.destination in airports for it in listings]
+    )
+    rest = [listings[row] for row in np.flatnonzero(~routed).tolist()]
+    _refuse_blank_airports(table.where(~routed), rest, len(table))
+    timed = [it for it in rest if it.departure]
+    placed = [it for it in timed if it.origin and it.destination]
+    unknown = Counter(code for it in placed for code in (it.origin, it.destination) if code not in airports)
     codes = [code if code.isalnum() else repr(code[:20]) for code, _ in unknown.most_common()]
-    if flights > MOST_UNROUTED * len(table):
+    if len(placed) > MOST_UNROUTED * len(table):
         raise InputError(
-            f"{table.path}: {flights:,} of {len(table):,} flights, more than {MOST_UNROUTED:.0%}, use airports "
+            f"{table.path}: {len(placed):,} of {len(table):,} flights, more than {MOST_UNROUTED:.0%}, use airports "
             f"with no known position ({some(codes, 10)}); supply them with --airports FILE, "
             "a table of code,latitude,longitude,timezone"
         )
-    return f"Flights kept without a route, as no position is known for {', '.join(codes)}: {flights:,}"
+    if not routed.any():
+        raise InputError(f"{table.path}: no flight has an origin, a destination and a departure time")
+    causes = {
+        f"no position is known for {', '.join(codes)}": len(placed),
+        "they have no origin or no destination": len(timed) - len(placed),
+        "they have no departure time": len(rest) - len(timed),
+    }
+    return np.flatnonzero(routed), _counted({f"Flights kept without a route, as {it}": n for it, n in causes.items()})
 
 
-def _unique_names(listings: list[Listing]) -> list[str]:
-    """Carrier and number, or else the flight's place in the day. A name that comes again gets -2, -3 and so on."""
-    names = [it.carrier + it.number if it.number else f"F{place:05}" for place, it in enumerate(listings)]
-    taken = set(names)
-    uses: Counter[str] = Counter()
-    for place, name in enumerate(names):
-        uses[name] += 1
-        if uses[name] > 1:
-            while f"{name}-{uses[name]}" in taken:
-                uses[name] += 1
-            names[place] = f"{name}-{uses[name]}"
-    return names
+def _refuse_blank_airports(unrouted: Table, listings: list[Listing], flights: int) -> None:
+    """A blank with no time is a footer or a cut row, and many blanks are merged cells. Only OpenSky often has none."""
+    timeless = np.array([it.departure is None for it in listings], bool)
+    for end in ENDS:
+        blank = unrouted.texts(end) == ""
+        if has_heading(unrouted, ["icao24"]) or blank.sum() <= MOST_UNROUTED * flights:
+            blank &= timeless
+        for row in np.flatnonzero(blank)[:1]:
+            raise unrouted.error(row, f"{unrouted.columns[end].heading} is empty")
+
+
+def _legs(flown: Schedule, listings: list[Listing], day: date, airports: dict[str, Airport]) -> tuple[Legs, list[str]]:
+    starts, ends = [airports[it.origin] for it in listings], [airports[it.destination] for it in listings]
+    start, end = (unit_vectors(*np.array([airport[:2] for airport in side]).T) for side in (starts, ends))
+    leaving = [it.departure for it in listings if it.departure]
+    minutes, notes = durations(flown, leaving, [airport.zone for airport in ends], kilometres(start, end))
+    midnight = datetime(day.year, day.month, day.day, tzinfo=UTC).timestamp()
+    departure = np.array([(moment.timestamp() - midnight) // 60 for moment in leaving], np.int64)
+    return Legs(start, end, departure, minutes), notes
+
+
+def _counted(counts: dict[str, int]) -> list[str]:
+    return [f"{what}: {count:,}" for what, count in counts.items() if count]
