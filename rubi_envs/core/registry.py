@@ -57,10 +57,15 @@ class TaskSpec:
     default_action: Any = None
     teams: Any = None
 
+    @property
+    def parameters(self) -> Mapping[str, inspect.Parameter]:
+        """The arguments that the task takes."""
+        return inspect.signature(resolved(self.entry_point)).parameters
+
     def make_batch(self, worlds: int = 1, **kwargs: Any) -> Batch:
         """Make `worlds` worlds of the task, with `kwargs` in the place of its own."""
         make, kwargs = resolved(self.entry_point), {**self.kwargs, **kwargs}
-        parameters = inspect.signature(make).parameters
+        parameters = self.parameters
         takes_any = any(it.kind is it.VAR_KEYWORD for it in parameters.values())
         if unknown := [name for name in kwargs if name not in parameters and not takes_any]:
             known = ", ".join(name for name in parameters if name != "worlds")
