@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from rubi_agents.make_env import MakeEnv
 from rubi_agents.spaces import action_count
 from rubi_envs import Batch
+from rubi_envs.core.policy import Policy
 from rubi_envs.jit.decorators import Array, kernel
 
 
@@ -36,3 +38,9 @@ def _learn(values: Array, best: Array, actions: Array, acted: Array, rewards: Ar
             if acted[world, agent] and change:
                 values[agent, action] += change
                 best[agent] = values[agent].argmax()
+
+
+def stateless(make_env: MakeEnv, seed: int, steps: int) -> Iterator[Policy]:
+    env = make_env(worlds=1)
+    for best in epsilon_greedy(env, steps, seed):
+        yield lambda _: dict(zip(env.possible_agents, best.tolist(), strict=True))  # noqa: B023

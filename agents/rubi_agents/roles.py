@@ -1,18 +1,17 @@
 """Playing a policy once, and saying who took which role."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from pettingzoo import ParallelEnv
 
 from rubi_envs.adapters import as_batch
+from rubi_envs.core.policy import Policy
 from rubi_envs.grid.engine import PASS
 from rubi_envs.grid.task import Grid
 from rubi_envs.jit.decorators import Array
 
-Policy = Callable[[dict[str, Any]], Mapping[str, Any]]
 MOST_FRAMES = 200
 
 

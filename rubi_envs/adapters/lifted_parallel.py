@@ -25,7 +25,11 @@ class LiftedParallelAdapter(ParallelView):
 
     @property
     def unwrapped(self) -> ParallelEnv:
-        return self.lifted.envs[0].unwrapped
+        bare = self.batch.unwrapped
+        if isinstance(bare, Lifted):
+            return bare.envs[0].unwrapped
+        # A wrapper that is its own `unwrapped`, such as a meter, is not to be got around.
+        return self if bare is self.batch else LiftedParallelAdapter(bare)
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[ByAgent, ByAgent]:
         _, added = self.batch.reset_worlds(THE_WORLD, self.batch.seeds_from(seed), options)

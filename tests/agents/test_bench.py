@@ -8,14 +8,12 @@ import time
 import pytest
 from rubi_agents.bench import bench
 from rubi_agents.bench.algorithms import Algorithm
-from rubi_agents.bench.built_in import BUILT_IN
 from rubi_agents.bench.run import Run, execute
-from rubi_agents.bench.scores import GREEDY_AND_BOUND, OPTIMUM
+from rubi_agents.learners import BUILT_IN
 from rubi_agents.report.page import write_report
 from rubi_wrappers import DifferenceRewards
 
-from rubi_envs import TASKS, InputError, make_batch
-from rubi_envs.atfmp import lower_bound
+from rubi_envs import InputError
 from rubi_envs.grid import SWITCH2, shortest_episode
 from tests.support import ROOT, write
 
@@ -58,15 +56,6 @@ def record_of(algorithm, task=SWITCH, reward="local", steps=100):
 
 def idle(seen):
     return dict.fromkeys(seen, 0)
-
-
-@pytest.mark.parametrize("id", TASKS)
-def test_the_pinned_scales(id):
-    task = make_batch(id)
-    if id in OPTIMUM:
-        assert OPTIMUM[id] == len(shortest_episode(task.layout))
-    else:
-        assert GREEDY_AND_BOUND[id] == (task.airspace.greedy().sum(), lower_bound(task.scenario))
 
 
 def test_scores_and_checkpoints():
@@ -127,7 +116,7 @@ def test_a_bad_algorithm_fails_with_the_cause(algorithm, cause):
 
 
 @pytest.mark.parametrize("task", [SWITCH, SMALL])
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", [name for name in BUILT_IN if name != "scripted"])
 def test_built_in_algorithms_keep_to_their_budget(name, task):
     record = record_of(name, task, "difference", 205)
     assert "error" not in record, record["traceback"]

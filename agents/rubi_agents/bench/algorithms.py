@@ -9,10 +9,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from rubi_agents.bench.built_in import BUILT_IN
+from rubi_agents.learners import BUILT_IN, Learner, load_learner
 from rubi_envs.core.errors import InputError
 from rubi_envs.core.loading import load_function
-from rubi_envs.runtime.extras import require_extra
 
 
 @dataclass(frozen=True)
@@ -32,8 +31,7 @@ class Algorithm:
             name = getattr(given, "__name__", type(given).__name__)
             return Algorithm(name, name, _digest(_source_of(given)), function=given)
         if given in BUILT_IN:
-            if given == "ppo":
-                require_extra("sb3", "stable_baselines3")
+            load_learner(given)
             return Algorithm(given, given)
         place, _, name = str(given).rpartition(":")
         if not place:
@@ -47,9 +45,9 @@ class Algorithm:
         algorithm.load()
         return algorithm
 
-    def load(self) -> Callable[..., Any]:
+    def load(self) -> Learner:
         if self.file is None:
-            return self.function or BUILT_IN.get(self.given) or load_function(self.given)
+            return load_learner(self.function or self.given)
         if str(self.file.parent) not in sys.path:
             sys.path.append(str(self.file.parent))  # For its neighbours, where the worker sees the same folders.
         module = sys.modules["rubi_benchmarked"] = ModuleType("rubi_benchmarked")
@@ -61,7 +59,7 @@ class Algorithm:
             raise InputError(f"{self.given} cannot be loaded: {type(error).__name__}: {error}") from error
         if not callable(function):
             raise InputError(f"{self.given} is not a function")
-        return function
+        return load_learner(function)
 
 
 def _source_of(function: Callable[..., Any]) -> bytes:

@@ -8,7 +8,7 @@ from platform import python_version
 from typing import Any, NamedTuple
 
 from rubi_agents.bench.run import Record
-from rubi_agents.bench.scores import checkpoints
+from rubi_agents.evaluation import checkpoints
 from rubi_envs.core.errors import InputError
 from rubi_envs.files.documents import read_document, write_document
 from rubi_envs.files.output import staged

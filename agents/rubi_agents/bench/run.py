@@ -3,20 +3,19 @@
 import threading
 import time
 import traceback
-from collections.abc import Generator, Iterator
 from typing import Any, NamedTuple
 
+from rubi_agents.baselines import idle
 from rubi_agents.bench.algorithms import Algorithm
-from rubi_agents.bench.budget import MakeEnv, Meter
-from rubi_agents.bench.scores import Metrics, checkpoints, evaluate, idle_policy
-from rubi_agents.roles import Policy
-from rubi_envs.core.registry import make_parallel
+from rubi_agents.evaluation import EVALUATION_SEED, Evaluator, Metrics, checkpoints
+from rubi_agents.make_env import MakeEnv
+from rubi_agents.meter import Meter
+from rubi_envs.core.policy import Policy
 from rubi_envs.runtime.global_generators import undisturbed
 
 EPISODES, FINAL_EPISODES = 5, 20
-EVALUATION_SEED = 1_000_000
 Record = dict[str, Any]
-# The meter and the global generators belong to the process, so a worker with several threads takes turns.
+# The global generators belong to the process, so a worker with several threads takes turns.
 _ONE_AT_A_TIME = threading.Lock()
 
 
@@ -32,10 +31,10 @@ def execute(run: Run) -> Record:
     """The run's record. If the algorithm fails in any way, the record holds the cause as `error`."""
     with _ONE_AT_A_TIME, undisturbed(run.seed):
         examiner = _Examiner(run)
-        Meter.current = meter = Meter(run.steps, examiner.score_up_to)
+        meter = Meter(run.steps, examiner.score_up_to)
         start = time.perf_counter()
         try:
-            record = examiner.examine()
+            record = examiner.examine(MakeEnv(run.task, run.reward, meter))
             if meter.overrun:
                 raise meter.overrun
         except (Exception, SystemExit) as error:
@@ -43,8 +42,6 @@ def execute(run: Run) -> Record:
                 "error": " ".join(f"{type(error).__name__}: {error}".split()),
                 "traceback": traceback.format_exc(),
             }
-        finally:
-            Meter.current = None
         seconds = time.perf_counter() - start - examiner.seconds
     return {**record, "steps": meter.steps, "twin_steps": meter.twin_steps, "seconds": round(seconds, 3)}
 
@@ -53,7 +50,7 @@ class _Examiner:
     """A checkpoint is scored just before the count passes it, with the latest policy; before there is one, as idle."""
 
     def __init__(self, run: Run) -> None:
-        self._run, self._env = run, make_parallel(run.task)
+        self._run, self._evaluator = run, Evaluator(run.task)
         self._policy: Policy | None = None
         self._pending = checkpoints(run.steps)
         self._curve: list[Metrics] = []
@@ -61,17 +58,10 @@ class _Examiner:
         self._scoring = False
         self.seconds = 0.0
 
-    def examine(self) -> Record:
-        run = self._run
-        result = run.algorithm.load()(MakeEnv(run.task, run.reward), run.seed, run.steps)
-        for policy in _policies(result):
-            if not callable(policy):
-                raise TypeError(
-                    f"the algorithm must give a policy, a function from observations to actions, not {policy!r:.80}"
-                )
+    def examine(self, make_env: MakeEnv) -> Record:
+        run, self._idle = self._run, idle(make_env)
+        for policy in run.algorithm.load().policies(make_env, run.seed, run.steps):
             self._policy = policy
-        if self._policy is None:
-            raise TypeError("the algorithm yielded no policy")
         self.score_up_to(run.steps + 1)
         return {"curve": self._curve, "first_scored": self._first_scored, "final": self._score(FINAL_EPISODES)}
 
@@ -85,17 +75,8 @@ class _Examiner:
     def _score(self, episodes: int) -> Metrics:
         start, self._scoring = time.perf_counter(), True
         try:
-            policy = idle_policy if self._policy is None else self._policy
-            return evaluate(self._run.task, self._env, policy, episodes, EVALUATION_SEED + self._run.seed)
+            policy = self._idle if self._policy is None else self._policy
+            return self._evaluator.evaluate(policy, episodes, EVALUATION_SEED + self._run.seed)
         finally:
             self._scoring = False
             self.seconds += time.perf_counter() - start
-
-
-def _policies(result: Any) -> Iterator[Any]:
-    """What an algorithm yields, and then what it returns."""
-    if isinstance(result, Generator):
-        result = yield from result
-        if result is None:
-            return
-    yield result

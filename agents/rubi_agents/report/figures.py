@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
-from rubi_agents.bench.scores import checkpoints
+from rubi_agents.evaluation import checkpoints
 from rubi_agents.report.comparison import Comparison
 from rubi_agents.statistics import estimate, interquartile_mean, mean, optimality_gap
 from rubi_envs.jit.decorators import Array

@@ -11,6 +11,7 @@ from stable_baselines3.common.callbacks import CallbackList
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
+from rubi_agents.make_env import MakeEnv
 from rubi_agents.sb3.adapter import vec_env
 from rubi_agents.sb3.networks import NETWORKS
 from rubi_agents.sb3.policy import SharedPolicy
@@ -98,3 +99,10 @@ def ppo(env: Batch, steps: int, seed: int, recipe: Recipe) -> Iterator[tuple[flo
             yield (update + 1) / updates, SharedPolicy(model.policy, game, seed)
     finally:
         torch.set_num_threads(threads)
+
+
+def shared_ppo(make_env: MakeEnv, seed: int, steps: int) -> Iterator[SharedPolicy]:
+    recipe = recipe_for(make_env.unshaped().layers()[-1])
+    worlds = min(max(steps // (recipe.rollout * 128), 1), recipe.worlds)
+    for _, policy in ppo(make_env(worlds=worlds), steps, seed, recipe):
+        yield policy

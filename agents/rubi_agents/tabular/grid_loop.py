@@ -7,7 +7,7 @@ from rubi_wrappers.sharing.ledger import DEPTH, Ledger, empty_ledger, note_step
 from rubi_wrappers.sharing.moving_back import move_back
 from rubi_wrappers.sharing.rules import COUNTERFACTUAL, Earnings, Payout, begin_episode, list_helpers, redistribute
 
-from rubi_agents.rewards import DIFFERENCE, REWARDS, TEAM
+from rubi_agents.rewards import REWARDS
 from rubi_agents.tabular.learning import PROFIT_SHARING, Settings, choose, learn
 from rubi_agents.tabular.policy import TabularPolicy
 from rubi_envs.core.errors import InputError
@@ -19,6 +19,7 @@ from rubi_envs.jit.rng import random_state, uniform
 MAX_STATES = 1_000_000
 MAX_CYCLES = 1_000_000
 FULL = -1
+DIFFERENCE, TEAM = REWARDS.index("difference"), REWARDS.index("team")
 
 
 class Worlds(NamedTuple):

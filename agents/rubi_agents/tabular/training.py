@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from pettingzoo import ParallelEnv
 
-from rubi_agents.rewards import reward_name, shaped
+from rubi_agents.evaluation import checkpoints
+from rubi_agents.make_env import MakeEnv
+from rubi_agents.rewards import REWARDS, reward_name, shaped
 from rubi_agents.tabular.any_loop import AnyLoop
 from rubi_agents.tabular.grid_loop import GridLoop
 from rubi_agents.tabular.learning import LEARNERS, Settings
@@ -88,3 +90,32 @@ def make_loop(
 def _spells(trials: int) -> Iterator[slice]:
     size = min(-(-trials // SPELLS), 10_000)
     return (slice(first, min(first + size, trials)) for first in range(0, trials, size))
+
+
+def profit_sharing(make_env: MakeEnv, seed: int, steps: int) -> Iterator[Any]:
+    return _within_budget("profit-sharing", make_env, seed, steps)
+
+
+def q_learning(make_env: MakeEnv, seed: int, steps: int) -> Iterator[Any]:
+    return _within_budget("q-learning", make_env, seed, steps)
+
+
+def _within_budget(learner: str, make_env: MakeEnv, seed: int, steps: int) -> Iterator[Any]:
+    """The temperature follows the share of the budget that is spent."""
+    compiled = type(make_env.unshaped().layers()[-1]) is Grid and make_env.reward in REWARDS and not make_env.options
+    env = make_env.env() if compiled else make_env()
+    tuned_for = make_env.reward if make_env.reward in REWARDS else "team"
+    loop = make_loop(env, learner, make_env.reward if compiled else "local", seed, tuned_for=tuned_for)
+    twins = len(env.possible_agents) * (make_env.reward in ("counterfactual", "difference"))
+    spent = 0
+    for until in (steps * spell // SPELLS for spell in range(SPELLS + 1)):
+        if compiled:  # The compiled loop steps the engine itself, so it pays in advance.
+            make_env.meter.spend(until - spent)
+            make_env.meter.twin_steps += twins * (until - spent)
+        done = np.full(min(until - spent, 10_000), spent / steps)
+        while spent < until:
+            lengths = np.zeros(len(done), np.int64)
+            loop.run(lengths, np.zeros(len(done)), done, until - spent)
+            spent += int(lengths.sum())
+        if until in checkpoints(steps):
+            yield loop.policy()
