@@ -16,7 +16,7 @@ from tests.games import assert_differences, play
 def test_the_checkers_pass(id):
     from stable_baselines3.common.env_checker import check_env as check_for_sb3
 
-    env = gymnasium.make(id, max_cycles=3, render_mode="rgb_array")
+    env = gymnasium.make(id, render_mode="rgb_array")
     check_env(env.unwrapped, skip_render_check=id == "rubi/ATFMP-v0")
     check_for_sb3(env)
 
