@@ -38,15 +38,16 @@ class Group(NamedTuple):
 
 def make_groups(batch: Batch, group_map: GroupMap) -> list[Group]:
     """The checked groups of `batch`, for the `group_map` that `TorchRLEnv` was given."""
+    named: Mapping[str, Any]
     if group_map is None:
-        group_map = _by_kind(batch)
+        named = _by_kind(batch)
     elif isinstance(group_map, MarlGroupMapType):
-        group_map = group_map.get_group_map(batch.possible_agents)
-    elif not isinstance(group_map, Mapping):
-        group_map = Partition(group_map).group_map
-    labels_from(batch.possible_agents, group_map.values(), "group_map")
+        named = group_map.get_group_map(batch.possible_agents)
+    else:
+        named = group_map if isinstance(group_map, Mapping) else Partition(group_map).group_map
+    labels_from(batch.possible_agents, named.values(), "group_map")
     numbers = {agent: number for number, agent in enumerate(batch.possible_agents)}
-    return [_group(batch, name, list(agents), numbers) for name, agents in group_map.items()]
+    return [_group(batch, name, list(agents), numbers) for name, agents in named.items()]
 
 
 def _by_kind(batch: Batch) -> dict[str, list[Any]]:
