@@ -127,13 +127,14 @@ class Batch(ABC):
 
     def get_wrapper_attr(self, name: str, world: int = 0) -> Any:
         """Read the attribute `name` from the outermost layer of `world` that has it."""
-        return getattr(self._owner(name, world), name)
+        return getattr(self.owner_of(name, world), name)
 
     def set_wrapper_attr(self, name: str, value: Any, world: int = 0) -> None:
         """Set the attribute `name` to `value` where `get_wrapper_attr` reads it. A task's worlds share attributes."""
-        setattr(self._owner(name, world), name, value)
+        setattr(self.owner_of(name, world), name, value)
 
-    def _owner(self, name: str, world: int) -> Any:
+    def owner_of(self, name: str, world: int = 0) -> Any:
+        """The outermost layer of `world` that has the attribute `name`, or else the innermost."""
         layers = self.layers(world)
         owners = (it for it in layers if name in getattr(it, "__dict__", ()) or hasattr(type(it), name))
         return next(owners, layers[-1])

@@ -68,7 +68,7 @@ def test_an_agent_that_leaves_idles_until_its_world_ends():
     env = vec_env(Planted([[0, 1], [2]], steps=3, leavers=True))
     env.reset()
     steps = [env.step(np.ones(3, int)) for _ in range(3)]
-    assert [step[2].tolist() for step in steps] == [[True, True, False], [False] * 3, [True] * 3]
+    assert [step[2].tolist() for step in steps] == [[True, True, False], [False] * 3, [False, False, True]]
     assert steps[0][3][0]["terminal_observation"] == 1 and not steps[0][3][0]["TimeLimit.truncated"]
     assert steps[1][0].ravel().tolist() == [0, 0, 2] and steps[1][1].tolist() == pytest.approx([0, 0, 0.3])
     assert [info.get("idle", False) for info in steps[1][3]] == [True, True, False]

@@ -1,131 +1,167 @@
 """A batch as a VecEnv with one slot for each agent of each world, for a shared policy."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
-from pettingzoo import ParallelEnv
-from stable_baselines3.common.vec_env import VecEnv
+from rubi_wrappers.sharing.moving_back import LAGS, SHARES
 
-from rubi_envs import Batch, InputError, lift
-from rubi_envs.adapters import as_batch
-from rubi_envs.adapters.instances import Factory
-from rubi_envs.adapters.lifted import Lifted
-from rubi_envs.core.errors import whole_number
-from rubi_envs.core.infos import Infos
+from rubi_agents.sb3.slots import Slots
+from rubi_envs import Batch, InputError
+from rubi_envs.adapters.worlds import batch_of, is_task, reset_each, show_if_human, stack, with_rows
+from rubi_envs.core.infos import ACTION_MASK, Infos
+from rubi_envs.core.masks import mask_size
 from rubi_envs.jit.decorators import Array
 
+MOST_EPISODES_AWAY = 100
+SlotInfos = list[dict[str, Any]]
 
-def vec_env(env: Batch | ParallelEnv | Factory, worlds: int | None = None, *, bootstrap: bool = True) -> "AgentSlots":
-    """One slot for each agent of `env`, or of `worlds` copies of it.
 
-    With `bootstrap=False`, a time limit is an end like any other, as it is when agents see the time that is left.
+def vec_env(env: Any, worlds: int | None = None, *, bootstrap: bool = True, **kwargs: Any) -> "AgentSlots":
+    """Make a Stable-Baselines3 VecEnv with one slot for each agent of each world. All agents need the same spaces.
+
+    Args:
+        env: A task's ID, a batch (bare or wrapped), a PettingZoo environment, or a function that makes one.
+        worlds: How many worlds, unless `env` is a batch. By default, 1.
+        bootstrap: If False, a time limit is an end like any other, and the value after it counts as 0.
+        kwargs: With an ID, the task's arguments.
     """
-    if isinstance(env, Batch):
-        if worlds not in (None, env.worlds):
-            raise InputError(f"this batch has {env.worlds} worlds; worlds= is for making copies of a ParallelEnv")
-        return AgentSlots(env, bootstrap)
-    if isinstance(env, ParallelEnv) and worlds in (None, 1):
-        return AgentSlots(as_batch(env), bootstrap)
-    count = whole_number("worlds", 1 if worlds is None else worlds, 1)
-    return AgentSlots(as_batch(env).resized(count) if isinstance(env, ParallelEnv) else lift(env, count), bootstrap)
+    return AgentSlots(batch_of(env, worlds, **kwargs), bootstrap)
 
 
-class AgentSlots(VecEnv):
-    """Slot `world * agents + agent`.
+class AgentSlots(Slots):
+    """What `vec_env` returns. Slot `world * agents + agent` is one agent of one world.
 
-    An agent that leaves is done. Its slot then sees zeros, is paid 0 and has `info["idle"]`, until it is done again
-    with the end of its world.
+    A slot is done when its agent leaves, alone or with the end of its world. While the agent is away, before it
+    arrives or after it has left, the slot sees zeros and has `info["idle"]`, and its actions are ignored.
+
+    Args:
+        batch: The worlds.
+        bootstrap: As for `vec_env`.
+
+    Attributes:
+        batch_infos: The latest infos as the batch gave them, in arrays of worlds × agents.
     """
 
-    def __init__(self, batch: Batch, bootstrap: bool) -> None:
-        self.batch, self._bootstrap = batch, bootstrap
-        first = batch.possible_agents[0]
-        for by_agent in (batch.observation_spaces, batch.action_spaces):
-            for agent, space in by_agent.items():
-                if space is not by_agent[first] and space != by_agent[first]:
-                    raise InputError(
-                        f"a shared policy needs the same spaces, but {first} has {by_agent[first]} and {agent} {space}"
-                    )
+    def __init__(self, batch: Batch, bootstrap: bool = True) -> None:
+        super().__init__(batch)
         self.batch_infos: Infos = {}
-        super().__init__(batch.acting.size, batch.observation_space(first), batch.action_space(first))
-        self.metadata = batch.metadata
+        self._bootstrap, self._is_task = bootstrap, is_task(batch)
+        self._masks: Array | None = None
+        self._episodes_away = np.zeros(batch.acting.shape, np.int64)
+        self._first_infos: Infos = {}
+        self._own_first_infos = [
+            batch.infos_by_agent({}, world) for world in range(0 if self._is_task else batch.worlds)
+        ]
+
+    @property
+    def reset_infos(self) -> SlotInfos:
+        """Each slot's info from the latest reset of its world. Few callers ask, so the dicts are made only here."""
+        return self._by_slot(self._first_infos, self._own_first_infos)
+
+    @reset_infos.setter
+    def reset_infos(self, infos: SlotInfos) -> None:
+        """VecEnv's constructor sets empty ones, which is what there is until a reset."""
+
+    def action_masks(self) -> Array:
+        """Slots × actions: which are legal in the next step. MaskablePPO asks for these."""
+        shape = self.num_envs, mask_size(self.action_space)
+        if self._masks is None:
+            return np.ones(shape, bool)
+        masks = self._masks.reshape(shape).astype(bool)
+        return masks | ~masks.any(axis=1, keepdims=True)
 
     def reset(self) -> Any:
-        observations, self.batch_infos = self.batch.reset(self._seeds[0], self._options[0] or None)
-        self._reset_seeds()
-        self._reset_options()
-        return self._slots(observations, self.batch.acting)
+        worlds = np.arange(self.batch.worlds)
+        observations, self.batch_infos = reset_each(self.batch, worlds, *self.take_seeds_and_options())
+        self._first_infos = {key: values.copy() for key, values in self.batch_infos.items()}
+        self._masks = self._first_infos.get(ACTION_MASK)
+        self._started(worlds)
+        return self._observed(observations, self.batch.acting)
 
     def step_async(self, actions: Array) -> None:
         self._actions = np.reshape(actions, (*self.batch.acting.shape, *np.shape(actions)[1:]))
 
-    def step_wait(self) -> tuple[Any, Array, Array, list[dict[str, Any]]]:
+    def step_wait(self) -> tuple[Any, Array, Array, SlotInfos]:
         batch = self.batch
         batch.require_running()
         acted = batch.acting.copy()
-        last, rewards, terminated, truncated, self.batch_infos = batch.advance(batch.checked(self._actions))
+        observations, rewards, terminated, truncated, self.batch_infos = batch.advance(batch.checked(self._actions))
         if rewards.ndim > 2:
             raise InputError("Stable-Baselines3 needs one reward for each agent, and these are vectors")
-        infos = self._infos()
-        done, finished = acted != batch.acting, batch.finished()
-        done[finished] = True
-        ended = np.flatnonzero(done)
-        if len(ended):
-            final = self._slots(last, acted)
+        show_if_human(batch)
+        own = [batch.infos_by_agent({}, world) for world in range(len(self._own_first_infos))]
+        infos, self._masks = self._by_slot(self.batch_infos, own), self.batch_infos.get(ACTION_MASK)
+        done = acted > batch.acting
+        if not self._is_task:
+            done |= self._given_up_on(acted)
+            for slot in np.flatnonzero(~acted).tolist():
+                infos[slot]["idle"] = True
+        if len(ended := np.flatnonzero(done)):
+            last = _rows(self._observed(observations, acted), ended)
             cut_off = (truncated & ~terminated & self._bootstrap).ravel()
-            for slot, limit in zip(ended.tolist(), cut_off[ended].tolist(), strict=True):
-                seen = {key: it[slot] for key, it in final.items()} if isinstance(final, dict) else final[slot]
-                infos[slot].update({"terminal_observation": seen, "TimeLimit.truncated": limit})
-            last = last.copy()
-            if len(finished):
-                last[finished] = batch.reset_worlds(finished, None, None)[0]
-        for slot in np.flatnonzero(~acted).tolist():
-            infos[slot]["idle"] = True
-        return self._slots(last, batch.acting), rewards.astype(np.float32).ravel(), done.ravel(), infos
+            for slot, seen, limit in zip(ended.tolist(), last, cut_off[ended].tolist(), strict=True):
+                infos[slot]["terminal_observation"], infos[slot]["TimeLimit.truncated"] = seen, limit
+            self._restart(observations)
+        return self._observed(observations, batch.acting), rewards.astype(np.float32).ravel(), done.ravel(), infos
 
-    def _infos(self) -> list[dict[str, Any]]:
-        base = self.batch.unwrapped
-        if isinstance(base, Lifted):
-            infos = [dict(turn.result[-1].get(agent, {})) for turn in base.turns for agent in base.possible_agents]
-        else:
-            infos = [{} for _ in range(self.num_envs)]
-        for key, values in self.batch_infos.items():
-            if values.ndim == 2:
-                for info, value in zip(infos, values.ravel().tolist(), strict=True):
+    def _restart(self, observations: Array) -> None:
+        """Start a new episode in the finished worlds, and put what they see in `observations`."""
+        if len(worlds := self.batch.finished()):
+            observations[worlds], infos = self.batch.reset_worlds(worlds, None, None)
+            for key in infos.keys() & self._first_infos.keys():
+                self._first_infos[key][worlds] = infos[key]
+            if self._masks is not None:
+                self._masks = with_rows({ACTION_MASK: self._masks}, worlds, infos)[ACTION_MASK]
+            self._started(worlds)
+
+    def _started(self, worlds: Array) -> None:
+        show_if_human(self.batch, worlds)
+        if not self._is_task:
+            self._episodes_away[worlds] += 1
+            for world in worlds.tolist():
+                self._own_first_infos[world] = self.batch.infos_by_agent({}, world)
+
+    def _given_up_on(self, acted: Array) -> Array:
+        """Slots whose agents never come. Unless they end with their worlds, `evaluate_policy` never returns."""
+        self._episodes_away[acted] = 0
+        given_up = (self._episodes_away > MOST_EPISODES_AWAY) & ~self.batch.acting.any(axis=1, keepdims=True)
+        if given_up.any():
+            agent = self.batch.possible_agents[given_up.any(axis=0).argmax()]
+            warnings.warn(
+                f"{agent} has missed {MOST_EPISODES_AWAY} episodes in a row, so its slot now reports empty episodes, "
+                "with a return of 0; leave it out of possible_agents if it never plays",
+                stacklevel=1,
+            )
+        return given_up
+
+    def _by_slot(self, infos: Infos, own: list[dict[str, dict[str, Any]]]) -> SlotInfos:
+        """A batch's `infos` as one dict for each slot, on top of those that a lifted environment gave as its `own`."""
+        agents = self.batch.possible_agents
+        by_slot = [dict(it.get(agent, ())) for it in own for agent in agents] or [{} for _ in range(self.num_envs)]
+        for key, values in infos.items():
+            # MoveSharesBack reads shares from `batch_infos`, at a fraction of the cost.
+            if key not in (SHARES, LAGS) and not (own and key == ACTION_MASK):
+                column = values.ravel().tolist() if values.ndim == 2 else np.concatenate(values)
+                for info, value in zip(by_slot, column, strict=True):
                     info[key] = value
-        return infos
+        return by_slot
 
-    def _slots(self, observations: Array, present: Array) -> Any:
-        if observations.dtype != object:
-            if not present.all():
-                observations = observations * present.reshape(*present.shape, *[1] * (observations.ndim - 2))
-            return observations.reshape(self.num_envs, *observations.shape[2:])
-        space = self.observation_space
-        (nothing,) = iterate(batch_space(space, 1), create_empty_array(space, 1))
-        seen = [it if there else nothing for it, there in zip(observations.ravel(), present.ravel(), strict=True)]
-        stacked: Any = create_empty_array(space, self.num_envs)
-        return concatenate(space, seen, stacked)
+    def _observed(self, observations: Array, present: Array) -> Any:
+        """Worlds × agents `observations` by slot, with zeros for those who are not `present`."""
+        if not self._is_task:
+            observations = observations.copy()
+            observations[~present] = 0
+        if observations.dtype == object:
+            return stack(self.observation_space, observations.ravel())
+        return observations.reshape(self.num_envs, *observations.shape[2:])
 
-    def close(self) -> None:
-        self.batch.close()
 
-    def render(self, mode: str | None = None) -> Any:
-        """The first world."""
-        return self.batch.render()
-
-    def get_images(self) -> Sequence[Any]:
-        return [self.batch.render()]
-
-    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        return [getattr(self.batch, attr_name)] * len(list(self._get_indices(indices)))
-
-    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
-        setattr(self.batch, attr_name, value)
-
-    def env_method(self, method_name: str, *method_args: Any, indices: Any = None, **method_kwargs: Any) -> list[Any]:
-        return [getattr(self.batch, method_name)(*method_args, **method_kwargs)] * len(list(self._get_indices(indices)))
-
-    def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
-        return [False] * len(list(self._get_indices(indices)))
+def _rows(observations: Any, slots: Array) -> Iterable[Any]:
+    """Copies of the stacked `observations` of some `slots`, one by one."""
+    if isinstance(observations, dict):
+        return (dict(zip(observations, row, strict=True)) for row in _rows(tuple(observations.values()), slots))
+    if isinstance(observations, tuple):
+        return zip(*(_rows(part, slots) for part in observations), strict=True)
+    return observations[slots]
