@@ -59,14 +59,14 @@ def test_a_constant_coupling_stays_in_the_impact():
 
 
 def test_planted_groups_are_recovered_through_shifting_noise():
-    assert probed(Planted(noise=1, on_move=True), 100).partition().groups == names(PLANTED)
+    assert probed(Planted(noise=1, on_move=True), 100).partition() == Partition(names(PLANTED), independent=True)
 
 
 @pytest.mark.parametrize("source", ["own", "global"])
 def test_shifted_draws_link_no_one(source):
     rubi = probed(Planted(LONERS, steps=2, noise=1, on_move=True, source=source), 25)
     assert Hierarchy(rubi.impact).components == 1
-    assert rubi.partition().groups == names(LONERS)
+    assert rubi.partition() == Partition(names(LONERS), independent=True)
 
 
 def test_probing_leaves_everything_as_it_was():
@@ -172,3 +172,69 @@ def test_a_partition_is_a_torchrl_group_map():
     partition = Partition(names(PLANTED))
     env = PettingZooWrapper(DifferenceRewards(Planted(steps=3), default_action=0), group_map=partition.group_map)
     assert env.rollout(3)["next", "group_0", "reward"].shape == (3, 4, 1)
+
+
+class Latch(Planted):
+    """One press by player 0 earns player 1 ten at the end. Random play always presses, so the impact never varies."""
+
+    def __init__(self, **options):
+        super().__init__([[0], [1]], steps=25, **options)
+
+    def reset(self, seed=None, options=None):
+        self.pressed, self.absent = False, []
+        return super().reset(seed, options)
+
+    def pay(self, agent, actions):
+        self.pressed |= actions["player_0"] != 0 and "player_0" not in self.absent
+        return super().pay(agent, actions) + 10 * (agent == "player_1" and self.pressed and self.time == self.steps)
+
+
+class RemovableLatch(Latch):
+    def remove_agents(self, agents):
+        self.absent = agents
+
+
+class HookedLatch(Latch):
+    def reward_changes(self):
+        return [[0, 10 * (self.pressed and self.time == self.steps)], [0, 0]]
+
+
+class RemovalShiftsDraws(RemovableLatch):
+    def pay(self, agent, actions):
+        return super().pay(agent, actions) + (agent not in self.absent and 0.1 * self.draw())
+
+
+@pytest.mark.parametrize(
+    "make", [Latch, RemovableLatch, HookedLatch, partial(Latch, noise=0.1, on_move=True), RemovalShiftsDraws]
+)
+def test_a_coupling_that_the_agent_can_change_is_not_constant(make):
+    assert len(probed(make(), 12).partition()) == 1
+
+
+def test_a_constant_coupling_is_told_from_shifting_noise():
+    class Shifting(Taxed):
+        def pay(self, agent, actions):
+            return super().pay(agent, actions) + (agent not in self.absent and 0.1 * self.draw())
+
+    assert len(probed(Shifting([[0], [1], [2]]), 25).partition()) == 3
+
+
+class Shy(Planted):
+    """Mates clash only in one episode in four."""
+
+    def pay(self, agent, actions):
+        return super().pay(agent, actions) if np.random.default_rng(self.seed).random() < 0.25 else actions[agent]
+
+    def reset(self, seed=None, options=None):
+        self.seed = seed
+        return super().reset(seed, options)
+
+
+@pytest.mark.parametrize(
+    ("make", "iterations"), [(Planted, 4), (Shy, 30), (partial(Planted, noise=1, on_move=True), 10)]
+)
+def test_a_probe_that_has_missed_links_does_not_claim_independence(make, iterations):
+    groups = [[2 * k, 2 * k + 1] for k in range(10)]
+    partitions = [probed(make(groups), iterations, seed=seed).partition() for seed in range(3)]
+    too_fine = [partition for partition in partitions if len(partition) > len(groups)]
+    assert too_fine and not any(partition.independent for partition in too_fine)

@@ -20,8 +20,8 @@ REPLAYS = (4, 16)
 """The test for noise is made after this many replays of each episode, and ends once no pair is in doubt."""
 MOST_TESTED = 2**27
 MOST_IDLE_EPISODES = 16
-EARLY = 2 / 3
-"""A probe is complete if no link between groups appeared after this share of it."""
+FEWEST_STEPS = 20
+"""A probe is complete if it has this many steps, and each half of it alone finds the same groups as the whole."""
 
 
 class Findings(NamedTuple):
@@ -44,26 +44,30 @@ class Probe:
         self._scripts: list[Episode] = []
         self._seen_by: dict[int, set[int]] = {}
         self._rewards_vary = self._may_be_constant = False
+        self._steps = 0
         self._early_groups = np.arange(len(teams))
+        self._early_impact = sparse.csr_array((len(teams), len(teams)))
 
     def run(self) -> Findings:
         """Play the episodes, and weigh what they show."""
         self._play_all()
         self._challenge_constants()
         linked, impact = self._evidence.certain(self._may_be_constant), self._evidence.impact()
-        complete = not _joining(self._early_groups, linked)
+        complete = self._steps >= FEWEST_STEPS and not _joining(self._early_groups, linked)
+        complete = complete and not _joining(_groups(linked.multiply(impact > self._early_impact)), linked)
         informed = self._informed(impact)
         linked, settled = self._settle_doubts(linked + informed.astype(bool))
         links = impact.multiply(linked > sparse.eye_array(len(self._teams), dtype=bool, format="csr")) + informed
         links = sparse.csr_array(links)
         links.eliminate_zeros()
-        return Findings(impact, links, (complete and settled) or not _groups(linked).any())
+        return Findings(impact, links, complete and settled)
 
     def _play_all(self) -> None:
         iterations, scripts = len(self._seeds), self._scripts
         actions_vary = rewards_differ = False
         for played, episode in enumerate(self._episodes((number, ()) for number in range(iterations)), 1):
             self._evidence.add(episode)
+            self._steps += len(episode.rewards)
             # An agent that only plays the default when absent could have chosen that, so its impact is not constant.
             self._may_be_constant = episode.removed and self._prober.knows_default
             if not scripts or not self._prober.hooked:
@@ -73,8 +77,9 @@ class Probe:
             self._rewards_vary = self._rewards_vary or bool((episode.rewards != scripts[0].rewards[0]).any())
             actions_vary = actions_vary or _actions_differ(scripts[0], episode)
             rewards_differ = rewards_differ or _teammates_differ(episode, self._teams)
-            if played == int(EARLY * iterations):
+            if played == iterations // 2:
                 self._early_groups = _groups(self._evidence.certain(self._may_be_constant))
+                self._early_impact = self._evidence.impact()
             self._progress("Probing", played / iterations)
         if iterations == 1:  # A lone episode shows nothing to be constant, so it is enough that its own steps differ.
             later = episode._replace(actions=episode.actions[1:], acted=episode.acted[1:])
@@ -152,7 +157,7 @@ class Probe:
         if not settled and len(scripts) >= noise.FEWEST_EPISODES:
             early, whole = (
                 noise.agree(it, self._may_be_constant, noise.SUSPICION)
-                for it in (changes[: int(EARLY * len(scripts))], changes)
+                for it in (changes[: 2 * len(scripts) // 3], changes)
             )
             settled = not (_joining(_groups(certain + pairs(early)), linked) or (whole & in_doubt()).any())
         # Within a component, a shifted change is the best measure there is of how closely two agents are coupled.
@@ -166,6 +171,7 @@ class Probe:
 
 
 def _groups(linked: sparse.csr_array) -> Array:
+    linked.eliminate_zeros()  # SciPy takes a stored zero for a link.
     return connected_components(linked, directed=False)[1]
 
 
