@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -24,8 +25,8 @@ from rubi_wrappers.signals import signallers
 from rubi_wrappers.teams import Teams, team_labels
 
 MOST_NAMED, TIMED_STEPS = 50, 25
-EPISODES, STEPS = 4, 150
-"""The control twin is tried on this many episodes of at most this many steps."""
+EPISODES, STEPS, RESETS = 4, 150, 300
+"""The control twin is tried on this many episodes of at most this many steps, then on many short ones."""
 FEWEST_EPISODES, MOST_EPISODES, SECONDS = 30, 1000, 10
 """All the twins are then played until every agent's absence has been felt, within these limits."""
 
@@ -69,7 +70,7 @@ def check(make: Factory, default_action: Any = None, teams: Teams = None) -> Che
     kinds = list(dict.fromkeys(map(kind_of, agents)))
     if teams is None and len(kinds) > 1:
         result.needs.append(f"teams='all' or teams='kind', since there are several kinds of agent: {some(kinds)}")
-    team_labels(agents, teams or "all")
+    labels = team_labels(agents, teams or "kind")
     hooked = bool(bare.hook(DifferenceRewardsHook))
     if default_action is not None:
         default_actions(bare, default_action)
@@ -104,11 +105,14 @@ def check(make: Factory, default_action: Any = None, teams: Teams = None) -> Che
             for episode in range(EPISODES):
                 # Episodes of unlike lengths, so that a counter that survives a reset does not happen to come round.
                 list(_play(env, episode, STEPS - episode))
+            deadline = time.monotonic() + SECONDS / 5
+            for episode in takewhile(lambda _: time.monotonic() < deadline, range(EPISODES, RESETS)):  # noqa: B023
+                list(_play(env, episode, 2))
             discard(env)
             if len(agents) > MAX_TWINS and not hooked:
                 result.needs.append(f"partition=, into independent groups of at most {MAX_TWINS:,}, the limit on twins")
             else:
-                _try_all_twins(wrapped(**options), default_action, result)
+                _try_all_twins(wrapped(**options), default_action, labels, result)
         except InputError as error:
             result.failure = result.failure or str(error)
             if isinstance(error, Irreproducible) or "factory=" in str(error):
@@ -120,7 +124,7 @@ def check(make: Factory, default_action: Any = None, teams: Teams = None) -> Che
     return result
 
 
-def _try_all_twins(env: Any, default_action: Any, result: Checkup) -> None:
+def _try_all_twins(env: Any, default_action: Any, teams: Array, result: Checkup) -> None:
     """Time `env`, a DifferenceRewards, and see whom replay pays."""
     twins, agents = env.twins, np.array(env.possible_agents, object)
     informers = twins.informers if twins else None
@@ -143,7 +147,7 @@ def _try_all_twins(env: Any, default_action: Any, result: Checkup) -> None:
         absence = "is removed from its twin" if twins.removes else "stays in its twin and plays the default action"
         result.remarks.append(f"An absent agent {absence}. Its teammates repeat their real actions there.")
     if informers:
-        informing = np.isin(agents, signallers(env, default_actions(env, default_action)))
+        informing = np.isin(agents, signallers(env, default_actions(env, default_action), teams))
         informing |= np.isin(np.arange(len(agents)), list(informers.seen_by)) & ~paid & ~informers.felt_late & refused
         if informing.any():
             result.needs.append(
