@@ -12,7 +12,7 @@ batch = Redistribute(rubi_envs.make_batch("rubi/Switch2-v0", worlds=64), rule="c
 model = PPO(
     "MlpPolicy", vec_env(batch), n_steps=64, batch_size=1024, n_epochs=4, learning_rate=3e-3, gamma=0.95, seed=0
 )
-trial = VecMonitor(vec_env(rubi_envs.make_batch("rubi/Switch2-v0", worlds=16)))
+trial = VecMonitor(vec_env("rubi/Switch2-v0", worlds=16))
 for stage in ("before", "after"):
     if stage == "after":
         model.learn(300_000, callback=MoveSharesBack())

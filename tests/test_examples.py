@@ -14,7 +14,7 @@ def output_of(name, capsys):
     ("name", "shown"),
     [
         ("pettingzoo_loop.py", "goal {'agent_0': 0.5, 'agent_1': 0.5}"),
-        ("torchrl_groups.py", "group_1 rewards: (4, "),
+        ("torchrl_groups.py", "group_1 rewards: (64, 4, "),
         ("own_environment.py", "5 twins and the hook agree: True"),
     ],
 )

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from measuring import Report
 
-SECTIONS = ("air_traffic", "grids", "counterfactuals", "trainers", "interfaces", "commands", "solving")
+SECTIONS = ("air_traffic", "grids", "counterfactuals", "trainers", "torchrl_envs", "interfaces", "commands", "solving")
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -10,6 +10,7 @@ import pettingzoo
 from measuring import UNTUNED_SEED, Report, batch_rate, one_core, parallel_rate, peak_megabytes, rate
 from rubi_agents.rewards import shaped
 from rubi_agents.sb3 import vec_env
+from rubi_agents.torchrl import TorchRLEnv
 
 import rubi_envs
 
@@ -59,14 +60,14 @@ def _stepped(
 
 def measure(report: Report) -> None:
     print("  Millions of agent-steps a second, and the batch's peak megabytes.")
-    print(f"  {'':<56}{'PettingZoo':>11}{'batch':>9}{'SB3':>9}{'Gymnasium':>11}{'make_vec':>10}{'MB':>8}")
+    print(f"  {'':<56}{'PettingZoo':>11}{'batch':>9}{'SB3':>9}{'TorchRL':>9}{'Gymnasium':>11}{'make_vec':>10}{'MB':>8}")
     with one_core():
         for name, id, arguments, worlds, rewards in CASES:
             for reward in rewards:
                 figures = _through_each(id, arguments, worlds, reward)
                 cells = "".join(
                     f"{it / 1e6:>{width}.2f}" if it else " " * width
-                    for it, width in zip(figures, (11, 9, 9, 11, 10), strict=True)
+                    for it, width in zip(figures, (11, 9, 9, 9, 11, 10), strict=True)
                 )
                 megabytes = peak_megabytes(partial(_one_step, id, arguments, worlds, reward))
                 print(f"  {f'{name} × {worlds:,}, {reward}':<56}{cells}{megabytes:>8.1f}", flush=True)
@@ -86,6 +87,8 @@ def _through_each(id: str, arguments: dict[str, Any], worlds: int, reward: str) 
     slots = vec_env(batch)
     slots.reset()
     figures.append(_stepped(slots.step, options, (slots.num_envs,)))
+    env, steps = TorchRLEnv(batch), int(np.clip(20_000 // slots.num_envs, 2, 50))
+    figures.append(rate(lambda: env.rollout(steps, break_when_any_done=False).numel() * agents, SECONDS))
     if reward != "local":
         return [*figures, 0, 0]  # One controller gets G, so there is nothing to shape.
     lone, vector = gymnasium.make(id, **arguments), gymnasium.make_vec(id, worlds, **arguments)
