@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from rubi_envs.adapters.forwarding import Forwarding
 from rubi_envs.core.errors import InputError, NotRunning
 from rubi_envs.jit.decorators import Array
 
@@ -16,7 +15,7 @@ if TYPE_CHECKING:
     from rubi_envs.adapters.parallel import ParallelAdapter
 
 
-class AECAdapter(Forwarding, AECEnv):
+class AECAdapter(AECEnv):
     """Collects one action in each turn, and steps the parallel `env` when the last agent has chosen."""
 
     def __init__(self, env: "ParallelAdapter") -> None:
@@ -26,16 +25,32 @@ class AECAdapter(Forwarding, AECEnv):
         self.observation_spaces = env.observation_spaces
         self.action_spaces = env.action_spaces
         self.agents: list[str] = []
-        self.agent_selection = ""
-        self.rewards: dict[str, float] = {}
-        self.terminations: dict[str, bool] = {}
-        self.truncations: dict[str, bool] = {}
-        self.infos: dict[str, Any] = {}
-        self.batch = env.batch
+        self.agent_selection: str
 
     @property
-    def np_random(self) -> Any:
-        return self.env.np_random
+    def unwrapped(self) -> Any:
+        """The parallel environment, through which the task's attributes are read and written."""
+        return self.env.unwrapped
+
+    @property
+    def state_space(self) -> spaces.Space:
+        return self.env.state_space
+
+    @property
+    def render_mode(self) -> str | None:
+        return self.env.render_mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self.env.render_mode = mode
+
+    @property
+    def max_cycles(self) -> int:
+        return self.env.max_cycles
+
+    @max_cycles.setter
+    def max_cycles(self, steps: int) -> None:
+        self.env.max_cycles = steps
 
     def observation_space(self, agent: str) -> spaces.Space:
         return self.observation_spaces[agent]
@@ -76,7 +91,7 @@ class AECAdapter(Forwarding, AECEnv):
         if len(actions) < len(self.agents):
             self._clear_shown_rewards()
             self._cumulative_rewards[self.agent_selection] = 0.0
-            self.__dict__["agent_selection"] = self.agents[len(actions)]  # Forwarding would double the cost of a turn.
+            self.agent_selection = self.agents[len(actions)]
         else:
             self._observations, rewards, self.terminations, self.truncations, self.infos = self.env.step(actions)
             self._start_round(rewards)
@@ -89,7 +104,7 @@ class AECAdapter(Forwarding, AECEnv):
         for by_agent in (self.rewards, self._cumulative_rewards, self.terminations, self.truncations, self.infos):
             del by_agent[agent]
         if self.agents:
-            self.__dict__["agent_selection"] = self.agents[0]
+            self.agent_selection = self.agents[0]
 
     def _start_round(self, rewards: dict[str, float]) -> None:
         self.rewards = rewards

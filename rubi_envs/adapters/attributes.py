@@ -24,6 +24,7 @@ Path = tuple[str | int, ...]
 MOST_OBJECTS = 5_000
 MISSING: Any = object()
 SCALARS = (bool, int, float, complex, str, bytes, type(None), np.generic, Enum, PurePath, range, frozenset, type)
+QUICK = frozenset({bool, int, float, str, type(None), list, tuple, dict, set})
 NOT_ENTERED = (ModuleType, MethodType, spaces.Space, np.random.Generator, np.random.RandomState)
 
 
@@ -69,14 +70,28 @@ def _walk(env: object, other: object) -> Iterator[tuple[Path, Any, Any]]:
         if id(ours) in seen:
             continue
         seen.add(id(ours))
+        their_parts = _parts(theirs)
         for key, value in _parts(ours).items():
+            their = their_parts.get(key, MISSING)
+            if env is not other and _plainly_equal(value, their):
+                continue
             # A flag that says that a window is open would be false of an instance that has none.
-            if isinstance(value, NOT_ENTERED) or (type(key) is str and "render" in key):
+            if (type(key) is str and "render" in key) or isinstance(value, NOT_ENTERED):
                 continue
             if _is_plain(value) or isinstance(value, FunctionType):
                 yield (*path, key), value, theirs
-            elif type(value) is type(their := _get(theirs, key)):
+            elif type(value) is type(their):
                 pending.append(((*path, key), value, their))
+
+
+def _plainly_equal(value: Any, other: Any) -> bool:
+    """A quick test that settles most values. The slower ones take over where it cannot tell."""
+    if type(value) is not type(other) or type(value) not in QUICK:
+        return False
+    try:
+        return bool(value == other)
+    except (ValueError, RuntimeError):  # A container of arrays or tensors has no single answer.
+        return False
 
 
 def read(env: object, path: Path) -> Any:

@@ -11,13 +11,13 @@ class Forwarding:
     batch: Batch
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or "batch" not in vars(self):
+        if name.startswith("_") or name == "batch":
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
         return self.batch.get_wrapper_attr(name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        own = vars(self)
-        if name in own or name.startswith("_") or "batch" not in own or hasattr(type(self), name):
+        # Asking for `vars(self)` would slow down every later read of an attribute, so it comes last.
+        if name.startswith("_") or not hasattr(self, "batch") or hasattr(type(self), name) or name in vars(self):
             super().__setattr__(name, value)
         else:
             self.batch.set_wrapper_attr(name, value)

@@ -3,7 +3,7 @@
 import copy
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 from pettingzoo import ParallelEnv
@@ -110,10 +110,10 @@ def unseen(env: Any) -> Any:
 
 
 @contextmanager
-def pygame_kept_alive() -> Iterator[None]:
+def _pygame_kept_alive() -> Iterator[None]:
     """Many environments shut pygame down as they close, which would break the window and fonts of the real one."""
-    pygame = sys.modules.get("pygame")
-    quits: dict[Any, Any] = {module: module.quit for module in (pygame, pygame.display)} if pygame else {}
+    pygame = sys.modules["pygame"]
+    quits: dict[Any, Any] = {module: module.quit for module in (pygame, pygame.display)}
     try:
         for module in quits:
             module.quit = lambda: None
@@ -125,7 +125,7 @@ def pygame_kept_alive() -> Iterator[None]:
 
 def discard(*envs: Any, unless: object = None) -> None:
     """Close spare instances, but not the one given as `unless`."""
-    with pygame_kept_alive():
+    with _pygame_kept_alive() if "pygame" in sys.modules else nullcontext():
         for env in envs:
             if env is not unless:
                 env.close()

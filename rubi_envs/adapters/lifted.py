@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -153,7 +154,7 @@ class Lifted(Batch):
         results = [turn.result for turn in self.turns]
         observations, rewards, terminated, truncated, _ = zip(*results, strict=True)
         paid = [self.by_number(it, np.float64) for it in rewards]
-        self.reward_shape = max(it.shape[1:] for it in paid)
+        self.reward_shape = max(map(np.shape, paid))[1:] if self.worlds > 1 else paid[0].shape[1:]
         if self.reward_shape:
             paid = [it if it.ndim > 1 else np.zeros((len(it), *self.reward_shape)) for it in paid]
         ended, cut_off = (np.array([self.by_number(it, bool) for it in flags]) for flags in (terminated, truncated))
@@ -219,9 +220,9 @@ class Lifted(Batch):
 
     def _mask_infos(self, results: Sequence[tuple[Any, ...]]) -> Infos:
         if not self.has_masks:
-            infos = (info for result in results for info in result[-1].values())
-            self.has_masks = any(type(info) is dict and ACTION_MASK in info for info in infos)
-        masks = self.masks(results)
+            infos = (map(result[-1].get, self.possible_agents, repeat(())) for result in results)
+            self.has_masks = ACTION_MASK in chain.from_iterable(chain.from_iterable(infos))
+        masks = self.masks(results) if self.has_masks else None
         return {} if masks is None else {ACTION_MASK: masks}
 
     def _replace(self, world: int) -> None:

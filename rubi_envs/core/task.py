@@ -83,7 +83,7 @@ class Task(Batch):
         self.allocate(worlds)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        is_change = self.fixed_arguments and name in self.argument_names and "acting" in vars(self)
+        is_change = self.fixed_arguments and name in self.argument_names and hasattr(self, "acting")
         if is_change and not isinstance(getattr(type(self), name, None), property):
             raise AttributeError(f"{name} is fixed when the environment is made: make another, with {name}=")
         super().__setattr__(name, value)
