@@ -45,7 +45,7 @@ class Evaluator:
         spec = self.env.spec
         self._score = resolved(spec.score) if spec and spec.score else None
         self.has_scale = self._score is not None
-        """Whether scores run from 0 to 1. If not, an episode's score is its team return."""
+        """Whether scores run from 0 to 1. If not, a score is the team return. It is final once a policy is scored."""
         with undisturbed():
             self._batches = {1: self.env.batch(1)}
 
@@ -62,20 +62,24 @@ class Evaluator:
             batched = isinstance(playing_in(policy, self._batches[1]), BatchPolicy)
             most = max(MOST_SLOTS // len(self._batches[1].possible_agents), 1) if batched else 1
             for first in range(0, episodes, most):
-                task = self._batch(min(most, episodes - first))
+                task = self.batch(min(most, episodes - first))
                 for episode in ended_episodes(task, policy, seed + first):
                     rows[first + episode.world] = self._scored(task, episode), episode.length, episode.team_return
         columns = zip(*(rows[number] for number in range(episodes)), strict=True)
         names = "score", "episode_length", "team_return"
         return {name: list(map(float, column)) for name, column in zip(names, columns, strict=True)}
 
-    def _batch(self, worlds: int) -> Batch:
+    def batch(self, worlds: int) -> Batch:
+        """The batch of so many `worlds` that policies are scored in."""
         if worlds not in self._batches:
             self._batches[worlds] = self._batches[1].resized(worlds)
         return self._batches[worlds]
 
     def _scored(self, task: Batch, episode: Episode) -> float:
-        score = self._score(task.unwrapped, episode) if self._score else episode.team_return
+        score = self._score(task.unwrapped, episode) if self._score else None
+        if score is None:
+            self.has_scale = False
+            return episode.team_return
         if not math.isfinite(score):
             raise InputError(f"{self.env.name} gave an episode the score {score}, and scores must be finite")
         return score

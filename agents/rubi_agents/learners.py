@@ -37,7 +37,7 @@ BUILT_IN = {
     "profit-sharing": BuiltIn("rubi_agents.tabular.training:profit_sharing"),
     "q-learning": BuiltIn("rubi_agents.tabular.training:q_learning"),
     "epsilon-greedy": BuiltIn("rubi_agents.epsilon_greedy:stateless"),
-    "ppo": BuiltIn("rubi_agents.sb3.ppo:shared_ppo", None, ("sb3", "stable_baselines3")),
+    "ppo": BuiltIn("rubi_agents.sb3.ppo:ppo", "rubi_agents.sb3.settings:PPOSettings", ("sb3", "stable_baselines3")),
 }
 FOR_TRAIN_ONLY = ("steps", "trials", "env_kwargs")
 """Entries of a task's `learner_settings` that only `rubi train` reads: a default budget, and arguments of the task."""

@@ -58,6 +58,12 @@ class MakeEnv:
             check_observed(worlds, len(agents), int(np.prod(self._first.observation_spaces[agents[0]].shape or ())))
         return metered(self._first.resized(worlds), self.meter)
 
+    def paying(self, reward: str, **options: Any) -> "MakeEnv":
+        """Another maker of the same environment, on the same meter, for another `reward` and its `options`."""
+        other = MakeEnv(self.env, reward, self.meter, **options)
+        other._first = self._first
+        return other
+
     def log(self, **metrics: float) -> None:
         """Record the learner's own `metrics`, such as a loss, at the present count of steps."""
         try:

@@ -14,7 +14,7 @@ from rubi_wrappers.wrapper import Wrapper
 from rubi_agents.limits import EndlessEpisode, require_finite
 from rubi_envs.core.batch import MAX_EPISODE_STEPS, Batch, Options, Seeds, Step
 from rubi_envs.core.errors import InputError
-from rubi_envs.core.infos import Infos
+from rubi_envs.core.infos import UNSHAPED, Infos
 from rubi_envs.core.twins import Twins, TwinSettings
 from rubi_envs.jit.decorators import Array, kernel
 
@@ -135,9 +135,10 @@ class Metered(Wrapper):
     def advance(self, actions: Array) -> Step:
         self.meter.spend(self.worlds)
         step = self.env.advance(actions)
-        ended = _count_step(step.rewards.reshape(self.worlds, -1), self.acting, self._episodes, self._ended)
+        own = step.infos.get(UNSHAPED, step.rewards)
+        ended = _count_step(own.reshape(self.worlds, -1), self.acting, self._episodes, self._ended)
         if ended == REFUSED:
-            require_finite(step.rewards, self.possible_agents)
+            require_finite(own, self.possible_agents)
             raise EndlessEpisode
         if ended and self.meter.keeps_episodes:
             self.meter.add_episodes(*self._ended[:ended].T)

@@ -1,75 +1,69 @@
 """Playing a policy once, and saying who took which role."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Protocol, runtime_checkable
 
 from pettingzoo import ParallelEnv
 
+from rubi_agents.evaluation import play
 from rubi_envs.adapters import as_batch
-from rubi_envs.core.policy import Policy
-from rubi_envs.grid.engine import PASS
-from rubi_envs.grid.task import Grid
-from rubi_envs.jit.decorators import Array
+from rubi_envs.core.batch import Batch
+from rubi_envs.core.policy import BatchPolicy, Policy
 
-MOST_FRAMES = 200
+
+@runtime_checkable
+class TellsDeeds(Protocol):
+    """A task that can say what its agents did."""
+
+    def deeds(self, world: int) -> Sequence[Sequence[str]]:
+        """For each agent, what it did in the last step of `world`, such as "passes a load". Mostly, nothing."""
 
 
 @dataclass
 class Performance:
-    """One episode. `deeds` counts what each agent did on a grid, and `frames` are there if the environment draws."""
+    """One episode.
+
+    Attributes:
+        steps: Its length.
+        solved: Whether it came to its own end, and not to a time limit.
+        reward: The team return.
+        deeds: By agent, how often it did what, if the task tells.
+        helpers: Who did something in a step in which it was not paid.
+        scorers: Who did something in a step in which it was.
+    """
 
     steps: int = 0
     solved: bool = False
     reward: float = 0.0
     deeds: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
-    frames: list[Array] = field(default_factory=list)
+    helpers: set[str] = field(default_factory=set)
+    scorers: set[str] = field(default_factory=set)
 
     def role(self, agent: str) -> str:
-        done = [deed if count == 1 else f"{deed} {count} times" for deed, count in self.deeds[agent].items()]
-        return ", ".join(done) or "stands by"
+        """What `agent` did, in words."""
+        phrases = [deed if count == 1 else f"{deed} {count} times" for deed, count in self.deeds[agent].items()]
+        return ", ".join(phrases) or "stands by"
 
     @property
     def has_roles(self) -> bool:
         """Whether the episode was solved, with one agent opening a door or passing a load for another who scored."""
-        helpers = {
-            agent for agent, deeds in self.deeds.items() if any(it.startswith(("presses", "passes")) for it in deeds)
-        }
-        scorers = {
-            agent for agent, deeds in self.deeds.items() if any(it.startswith(("reaches", "delivers")) for it in deeds)
-        }
-        return self.solved and bool(helpers) and len(helpers | scorers) > 1
+        return self.solved and bool(self.helpers) and len(self.helpers | self.scorers) > 1
 
 
-def perform(env: ParallelEnv, policy: Policy, seed: int = 0) -> Performance:
-    """Play one episode of the unwrapped `env`."""
-    show, task = Performance(), as_batch(env)
-    observations, _ = env.reset(seed=seed)
-    while True:
-        if getattr(env, "render_mode", None) == "rgb_array" and len(show.frames) < MOST_FRAMES:
-            show.frames.append(env.render().copy())
-        if not env.agents:
-            return show
-        actions = policy({agent: observations[agent] for agent in env.agents})
-        observations, rewards, terminated, _, _ = env.step(dict(actions))
-        show.steps, show.solved, show.reward = (
-            show.steps + 1,
-            any(terminated.values()),
-            show.reward + sum(rewards.values()),
-        )
-        if isinstance(task, Grid):
-            for agent, record in zip(task.possible_agents, task.agent_records[0], strict=True):
-                show.deeds[agent].update(_deeds(task, record))
-
-
-def _deeds(task: Grid, agent: Any) -> list[str]:
-    deeds = []
-    if agent["caused_change"]:
-        deeds.append(
-            "passes a load"
-            if agent["effective_action"] == PASS
-            else f"presses switch {task.layout.marks[agent['cell']]}"
-        )
-    if agent["reward"]:
-        deeds.append("delivers a load" if task.layout.has_depot else "reaches the goal")
-    return deeds
+def perform(env: ParallelEnv | Batch, policy: Policy, seed: int = 0) -> Performance:
+    """Play one episode of `policy` in the unshaped `env`, from `seed`."""
+    performance, world = Performance(), as_batch(env, stack=isinstance(policy, BatchPolicy))
+    task = world.layers()[-1]
+    tells = isinstance(task, TellsDeeds)
+    for performance.steps, (rewards, terminated) in enumerate(play(world, policy, seed)):
+        performance.solved = bool(terminated[0])
+        performance.reward += float(rewards.sum())
+        if not (tells and performance.steps):
+            continue
+        for agent, deeds, reward in zip(world.possible_agents, task.deeds(0), rewards[0], strict=True):
+            performance.deeds[agent].update(deeds)
+            if deeds:
+                (performance.scorers if reward > 0 else performance.helpers).add(agent)
+    return performance

@@ -112,13 +112,14 @@ def register(
         kwargs: Its arguments for this ID.
         summary: One line for `rubi list`.
         score: `score(task, episode)` rates an `Episode` from 0, for doing nothing, to 1, for the best possible. The
-            task, without wrappers, still holds the episode's last state. By default there is no known scale, and the
-            team return is reported.
+            task, without wrappers, still holds the episode's last state. By default, and if it returns None, as for
+            arguments that it knows nothing of, there is no known scale, and the team return is reported.
         test_kwargs: The arguments that differ when a policy is scored, such as `{"split": "test"}`.
         reward: What `rubi train` trains on by default.
         steps: The default budget, in steps of a world.
         learner: The default learner of `rubi train`.
-        learner_settings: By the name of a learner, the settings that suit this task.
+        learner_settings: By the name of a learner, the settings that suit this task. For `rubi train` they may also
+            hold that learner's own budget, as `steps` or `trials`, and arguments of the task, as `env_kwargs`.
         scripted: `scripted(task)` returns a hand-written policy for the batch `task`, as a baseline.
         family: IDs with the same family are one task at several team sizes.
         default_action: For a PettingZoo environment, the action that means doing nothing.

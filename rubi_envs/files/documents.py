@@ -20,12 +20,12 @@ def read_json(path: Path) -> Any:
         raise InputError(f"{path}: is not JSON: {error}") from None
 
 
-def read_document(path: Path, kind: str, version: int) -> dict[str, Any]:
-    """Read a file that this project stored, whose `format` must be `version`. `kind` names it in messages."""
+def read_document(path: Path, kind: str, version: int, oldest: int | None = None) -> dict[str, Any]:
+    """Read a file that this project stored, whose `format` is `version`, or from `oldest` up. `kind` names it."""
     document = read_json(path)
     if not isinstance(document, dict) or "format" not in document:
         raise InputError(f"{path}: is not a saved {kind}, since it has no 'format'")
-    if str(document["format"]) not in (str(version), str(float(version))):
+    if str(document["format"]).removesuffix(".0") not in map(str, range(oldest or version, version + 1)):
         advice = "upgrade rubi-envs" if str(document["format"]).isdigit() else "the file is damaged"
         raise InputError(f"{path}: has format {document['format']!r}, and this release reads {version}: {advice}")
     return document

@@ -10,7 +10,7 @@ from rubi_envs.core.batch import Step
 from rubi_envs.core.errors import whole_number
 from rubi_envs.core.infos import CAUSED_CHANGE, EFFECTIVE_ACTION, Infos
 from rubi_envs.core.task import Task
-from rubi_envs.grid.engine import NOWHERE
+from rubi_envs.grid.engine import NOWHERE, PASS
 from rubi_envs.grid.layout import SWITCH2, Layout
 from rubi_envs.grid.stepping import (
     GOES_ON,
@@ -31,6 +31,7 @@ class Grid(Task):
 
     deterministic = fixed_arguments = True
     idling_pays = can_signal = False
+    tabular_loop = "rubi_agents.tabular.grid_loop:GridLoop"
 
     def __init__(
         self, worlds: int = 1, *, layout: str = SWITCH2, max_cycles: int = 500, render_mode: str | None = None
@@ -114,6 +115,16 @@ class Grid(Task):
         seen = np.empty((len(worlds), *self._seen_shape), np.float32)
         observe_all(self.layout.cells, worlds, agents, self.layout.parts, seen)
         return seen
+
+    def deeds(self, world: int) -> list[list[str]]:
+        """For each agent, what it did in the last step of `world`, in words."""
+        scoring = "delivers a load" if self.layout.has_depot else "reaches the goal"
+        deeds = []
+        for agent in self.agent_records[world]:
+            passes = agent["effective_action"] == PASS
+            helping = "passes a load" if passes else f"presses switch {self.layout.marks[agent['cell']]}"
+            deeds.append([helping] * bool(agent["caused_change"]) + [scoring] * bool(agent["reward"]))
+        return deeds
 
     def state(self) -> Array:
         return self.observe(self.world_records, self.agent_records)[:, 0, : self._state_size].copy()

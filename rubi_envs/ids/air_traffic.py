@@ -1,26 +1,65 @@
 """The IDs of air traffic."""
 
 from functools import partial
+from typing import Any
+from weakref import WeakKeyDictionary
 
-from rubi_envs.core.batch import Batch
 from rubi_envs.core.registry import Episode, register
 
+PPO_AIRCRAFT, PPO_ROUNDS = 4_000, 512
+"""PPO plays as many worlds as make up so many aircraft, for so many rounds each."""
+_scales: WeakKeyDictionary[Any, tuple[int, int]] = WeakKeyDictionary()
 
-def delay_saved(greedy: int, bound: int, task: Batch, episode: Episode) -> float:
-    """The score of a one-round day: 0 at the delay of `greedy`, and 1 at the lower `bound`."""
-    return (greedy + episode.team_return) / (greedy - bound)
+
+def delay_saved(flights: int, greedy: int, bound: int, task: Any, episode: Episode) -> float | None:
+    """The score of the last choices, made feasible: 0 at greedy's delay, and 1 at the lower bound.
+
+    `greedy` and `bound` are pinned for the ID's own day of so many `flights`. Those of any other day are computed.
+    """
+    from rubi_envs.atfmp import lower_bound
+
+    if task.airspace not in _scales:
+        own = int(task.airspace.greedy().sum())
+        is_pinned = (len(task.possible_agents), own) == (flights, greedy)
+        _scales[task.airspace] = own, bound if is_pinned else lower_bound(task.scenario)
+    greedy, bound = _scales[task.airspace]
+    delay = int(task.airspace.schedule(task.choices[episode.world]).sum())
+    return (greedy - delay) / (greedy - bound) if greedy > bound else None
 
 
-for name, flights, greedy, bound, summary in (
-    ("ATFMP", 35_000, 12_583, 3_668, "35,000 aircraft choose ground delays"),
-    ("ATFMPMedium", 1_000, 2_258, 914, "1,000 aircraft in one busy region"),
-    ("ATFMPSmall", 50, 108, 57, "50 aircraft in one busy hour"),
+def ppo_steps(task: Any) -> int:
+    """PPO's default budget on the day of `task`."""
+    return PPO_ROUNDS * max(PPO_AIRCRAFT // len(task.possible_agents), 1)
+
+
+PPO: dict[str, Any] = {
+    # One round teaches a shared policy nothing, so `rubi train` gives it rounds in which to get out of others' way.
+    "env_kwargs": {"scheduler": False, "max_cycles": 32, "congestion_weight": 4},
+    "steps": ppo_steps,
+    "network": "delays",
+    "identify": False,
+    "rollout": 4,
+    "samples": 4 * PPO_AIRCRAFT,
+    "epochs": 2,
+    "minibatches": 2,
+    "rate": 3e-2,
+    "discount": 0.0,
+    "entropy": 0.0,
+}
+
+for name, flights, greedy, bound, steps, summary in (
+    ("ATFMP", 35_000, 12_583, 3_668, 500, "35,000 aircraft choose ground delays"),
+    ("ATFMPMedium", 1_000, 2_258, 914, 1_000, "1,000 aircraft in one busy region"),
+    ("ATFMPSmall", 50, 108, 57, 1_000, "50 aircraft in one busy hour"),
 ):
     register(
         f"rubi/{name}-v0",
         "rubi_envs.atfmp.task:AirTraffic",
         kwargs={"default_flights": flights},
         summary=summary,
-        score=partial(delay_saved, greedy, bound),
+        score=partial(delay_saved, flights, greedy, bound),
         reward="difference",
+        steps=steps,
+        learner="epsilon-greedy",
+        learner_settings={"ppo": PPO},
     )

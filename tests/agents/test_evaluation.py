@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from rubi_agents.atfmp import solve
 from rubi_agents.evaluation import Evaluator
 from rubi_agents.learners import load_learner
 from rubi_agents.make_env import MakeEnv
@@ -41,10 +42,24 @@ def test_a_grid_scores_1_at_its_optimum(id):
 
 
 @pytest.mark.parametrize("id", ["rubi/ATFMP-v0", "rubi/ATFMPMedium-v0", "rubi/ATFMPSmall-v0"])
-def test_air_traffic_scores_0_at_greedy_and_1_at_the_bound(id):
+def test_air_traffics_pinned_scales(id):
     task = make_batch(id)
-    delays = task.airspace.greedy().sum(), lower_bound(task.scenario)
-    assert [resolved(TASKS[id].score)(task, Episode(0, 1, -delay, True)) for delay in delays] == [0, 1]
+    assert TASKS[id].score.args[1:] == (task.airspace.greedy().sum(), lower_bound(task.scenario))
+
+
+@pytest.mark.parametrize("arguments", [{}, {"scenario_seed": 3}, {"flights": 80, "scheduler": False, "max_cycles": 3}])
+def test_air_traffic_is_scored_on_the_scale_of_the_day_that_it_flies(arguments):
+    env = NamedEnv("rubi/ATFMPSmall-v0", arguments)
+    task = env.batch(1)
+    greedy, bound, plan = task.airspace.greedy().sum(), lower_bound(task.scenario), solve(task.scenario, max_delay=10)
+    for choices, score in ((0 * plan.choices, 0), (plan.choices, (greedy - plan.delay) / (greedy - bound))):
+        metrics = Evaluator(env).evaluate(lambda seen, it=choices: dict(zip(seen, it, strict=True)), 1, 0)
+        assert metrics["score"] == [score]
+
+
+def test_another_layout_has_no_scale():
+    evaluator = Evaluator(NamedEnv(SWITCH, {"layout": "A.G"}))
+    assert evaluator.evaluate(lambda seen: {"agent_0": 4}, 1, 0)["score"] == [1] and not evaluator.has_scale
 
 
 def test_a_policy_with_memory_is_told_when_an_episode_starts():

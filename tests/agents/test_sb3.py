@@ -3,10 +3,7 @@ import pytest
 import rubi_agents
 import torch
 from gymnasium import spaces
-from rubi_agents.roles import perform
 from rubi_agents.sb3 import MoveSharesBack, vec_env
-from rubi_agents.sb3.policy import SharedPolicy
-from rubi_agents.sb3.ppo import ppo, recipe_for
 from rubi_wrappers import DifferenceRewards, Redistribute, TeamReward, move_shares_back
 from stable_baselines3 import PPO
 
@@ -87,16 +84,6 @@ def test_returns_are_computed_from_shares_that_were_moved_back():
     moved = move_shares_back(rewards, infos)
     assert not np.allclose(moved, rewards)
     np.testing.assert_allclose(by_step(model.rollout_buffer.returns), moved, atol=1e-6)
-
-
-def test_our_ppo_learns_and_its_policy_is_stored_whole(tmp_path):
-    batch = Redistribute(make_batch("rubi/Switch2-v0", 64), "counterfactual")
-    *_, (_, policy) = ppo(batch, 120_000, 0, recipe_for(batch))
-    policy.save(tmp_path / "policy.json")
-    shows = [
-        perform(make_parallel("rubi/Switch2-v0"), it) for it in (policy, SharedPolicy.load(tmp_path / "policy.json"))
-    ]
-    assert shows[0] == shows[1] and shows[0].steps <= 14
 
 
 def test_refusals(monkeypatch):

@@ -14,7 +14,7 @@ def test_train_on_a_grid(rubi, tmp_path):
     with Image.open(tmp_path / "policy.gif") as film:
         assert film.n_frames >= 20
     assert "not a policy trained by PPO" in rubi("solve", "--policy", tmp_path / "policy.json", fails=True)
-    assert "in trials" in rubi("train", "rubi/Switch2-v0", "--steps", 5, "--out", tmp_path, fails=True)
+    assert "in steps" in rubi("train", "rubi/Switch2-v0", "--learner", "ppo", "--trials", 5, fails=True)
 
 
 def test_a_policy_from_one_day_plans_another(rubi, tmp_path):

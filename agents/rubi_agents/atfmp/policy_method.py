@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from rubi_agents.saving import load_policy
 from rubi_envs.atfmp import Airspace
 from rubi_envs.atfmp.task import AirTraffic
 from rubi_envs.core.errors import InputError
@@ -14,20 +15,21 @@ def policy_method(
     path: Path, airspace: Airspace, max_delay: int | None, seed: int, progress: Progress
 ) -> Iterator[tuple[float, Array]]:
     """Let the aircraft play as many rounds as the policy was trained for, and yield each round's choices."""
-    from rubi_agents.sb3.policy import SharedPolicy
-
-    policy = SharedPolicy.load(path / "policy.json" if path.is_dir() else path, seed)
-    if not isinstance(policy.game, dict) or set(policy.game) != {"max_delay", "max_cycles"}:
+    policy = load_policy(path, seed, "ppo")
+    if not {"max_delay", "max_cycles"} <= set(policy.game):
         raise InputError(f"{path}: the policy was not trained on air traffic")
+    if policy.agents:
+        raise InputError(f"{path}: the policy knows its own day's aircraft by name: train it with identify=false")
     if max_delay not in (None, policy.game["max_delay"]):
         raise InputError(f"{path}: the policy chooses delays of up to {policy.game['max_delay']}, not {max_delay}")
     # The scheduler changes only the rewards, which a trained policy does not read.
-    game = AirTraffic(scenario=airspace.scenario, scheduler=False, **policy.game)
+    rules = {name: policy.game[name] for name in ("max_delay", "max_cycles")}
+    game = AirTraffic(scenario=airspace.scenario, scheduler=False, **rules)
 
     def rounds() -> Iterator[tuple[float, Array]]:
         observations, _ = game.reset()
         for played in range(1, game.max_cycles + 1):
-            choices = policy.act(observations[0])
+            choices = policy.act_batch(observations)[0]
             observations = game.step([choices]).observations
             yield played / game.max_cycles, choices
 

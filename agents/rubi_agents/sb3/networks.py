@@ -1,5 +1,7 @@
-"""The two policies that our PPO trains: one for air traffic, and one for everything else."""
+"""The networks that our PPO trains: SB3's actor and critic on flat observations, with action masks."""
 
+import sys
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -9,68 +11,115 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from torch import nn
 
+from rubi_envs.core.errors import InputError
+from rubi_envs.core.loading import load_function
+
+NETWORKS = {"plain": "rubi_agents.sb3.networks:Network", "delays": "rubi_agents.atfmp.network:DelayNetwork"}
+"""Ours, by the short names that saved policies hold. Anyone else's is named as `module:name`."""
+FEATURES, MASKS = "features", "masks"
+Inputs = dict[str, torch.Tensor]
+"""One row for each sample: the flat observation under FEATURES and, if there are any, the flags under MASKS."""
+ILLEGAL = -1e9
+
 
 class Centred(FlattenExtractor):
-    """Spreads each bounded number over -3 to 3, so that neighbouring cells of a grid look different from the start."""
+    """Maps each bounded number of `space` to ± `input_range`. With a range of 0, numbers stay as they are.
 
-    def __init__(self, space: spaces.Space) -> None:
+    At 3, neighbouring cells of a grid look different from the start.
+    """
+
+    middle: torch.Tensor
+    scale: torch.Tensor
+
+    def __init__(self, space: spaces.Box, input_range: float) -> None:
         super().__init__(space)
-        box = spaces.flatten_space(space)
-        assert isinstance(box, spaces.Box)
-        low, high = box.low.astype(np.float64), box.high.astype(np.float64)
-        bounded = (high > low) & (low > -1e6) & (high < 1e6)
-        low, high = np.where(bounded, low, -3), np.where(bounded, high, 3)
+        low, high = space.low.astype(np.float64), space.high.astype(np.float64)
+        mapped = (high > low) & (low > -1e6) & (high < 1e6) & (input_range > 0)
+        low, high = np.where(mapped, low, -1), np.where(mapped, high, 1)
+        scale = np.where(mapped, 2 * input_range / (high - low), 1)
         self.register_buffer("middle", torch.tensor((low + high) / 2, dtype=torch.float32))
-        self.register_buffer("scale", torch.tensor(6 / (high - low), dtype=torch.float32))
+        self.register_buffer("scale", torch.tensor(scale, dtype=torch.float32))
 
     def forward(self, observations: torch.Tensor) -> torch.Tensor:
-        return (self.flatten(observations) - self.middle) * self.scale
+        return (observations - self.middle).mul_(self.scale)
 
 
-class PlainPolicy(ActorCriticPolicy):
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        options.update(features_extractor_class=Centred, normalize_images=False)
-        super().__init__(*arguments, **options)
+class Network(ActorCriticPolicy):
+    """An actor and a critic, each of `depth` tanh layers.
+
+    For other layers, subclass it and set `mlp_extractor` in `_build_mlp_extractor`, as for any policy of SB3's.
+
+    Args:
+        observation_space: A flat Box.
+        action_space: Discrete, MultiDiscrete, MultiBinary or Box, with one axis.
+        lr_schedule: The learning rate, by the fraction of training that is left.
+        width: Of each hidden layer.
+        depth: How many hidden layers.
+        input_range: As `Centred` takes it.
+        options: For SB3's ActorCriticPolicy.
+    """
+
+    def __init__(
+        self,
+        observation_space: spaces.Box,
+        action_space: spaces.Space,
+        lr_schedule: Any,
+        width: int = 64,
+        depth: int = 2,
+        input_range: float = 3.0,
+        **options: Any,
+    ) -> None:
+        if options.setdefault("features_extractor_class", Centred) is Centred:
+            options["features_extractor_kwargs"] = {"input_range": input_range}
+        options = {"net_arch": [width] * depth, "optimizer_kwargs": {"eps": 1e-5, "fused": True}, **options}
+        super().__init__(observation_space, action_space, lr_schedule, **options)
+
+    def outputs(self, inputs: Inputs) -> torch.Tensor:
+        """For each row of `inputs`, the logits of the actions or, for continuous ones, their means."""
+        return self._outputs(self.features_extractor(inputs[FEATURES].float()), inputs)
+
+    def predict_values(self, inputs: Any) -> torch.Tensor:
+        """The critic's value for each row of `inputs`."""
+        return self._values(self.features_extractor(inputs[FEATURES].float()), inputs)
+
+    def evaluate_actions(self, inputs: Any, actions: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, Any]:
+        """For each row of `inputs`: the value, the log-probability of its row of `actions`, and the entropy."""
+        features = self.features_extractor(inputs[FEATURES].float())
+        outputs, values = self._outputs(features, inputs), self._values(features, inputs)
+        if isinstance(self.action_space, spaces.Discrete):
+            # Torch is several times slower over a short last axis than over a first one.
+            log_odds = outputs.T.contiguous().log_softmax(0)
+            return values, log_odds.gather(0, actions.long().view(1, -1))[0], -(log_odds.exp() * log_odds).sum(0)
+        spread = [self.log_std] if isinstance(self.action_space, spaces.Box) else []
+        distribution = self.action_dist.proba_distribution(outputs, *spread)
+        return values, distribution.log_prob(actions.float()), distribution.entropy()
+
+    def _outputs(self, features: torch.Tensor, inputs: Inputs) -> torch.Tensor:
+        outputs = self.action_net(self.mlp_extractor.forward_actor(features))
+        return torch.where(inputs[MASKS], outputs, ILLEGAL) if MASKS in inputs else outputs
+
+    def _values(self, features: torch.Tensor, inputs: Inputs) -> torch.Tensor:
+        return self.value_net(self.mlp_extractor.forward_critic(features))
 
 
-class DelayScorer(nn.Module):
-    """Scores every delay with one small network, so that what is learned of one delay serves for all."""
+def network_class(name: str, trusted: bool = True) -> type[Network]:
+    """The subclass of Network with this `name`: one in NETWORKS, `module:name` or `file.py:name`.
 
-    WIDTH = 16
-
-    def __init__(self, options: int) -> None:
-        super().__init__()
-        self.latent_dim_pi, self.latent_dim_vf = options, 2 * self.WIDTH
-        self.delay, self.aircraft = nn.Linear(4, self.WIDTH), nn.Linear(4, self.WIDTH, bias=False)
-        self.score, self.direct = nn.Linear(self.WIDTH, 1), nn.Linear(4, 1, bias=False)
-        self.critic = nn.Sequential(nn.Linear(options + 4, self.latent_dim_vf), nn.ReLU())
-
-    def forward(self, observations: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        met, choice, rounds_left = observations[:, :-2], observations[:, -2:-1], observations[:, -1:]
-        delays = torch.arange(met.shape[1], dtype=met.dtype).expand_as(met)
-        crowding, now = met.log1p(), met.gather(1, choice.long())
-        by_delay = torch.stack([delays / 3, crowding, (met > 0).float(), (delays == choice).float()], dim=-1)
-        aircraft = torch.cat([now.log1p(), (now > 0).float(), choice / 3, rounds_left.log1p() / 2], dim=1)
-        hidden = (self.delay(by_delay) + self.aircraft(aircraft)[:, None]).relu()
-        return (self.score(hidden) + self.direct(by_delay)).squeeze(-1), self.critic(
-            torch.cat([crowding, aircraft], dim=1)
-        )
-
-    def forward_actor(self, observations: torch.Tensor) -> torch.Tensor:
-        return self(observations)[0]
-
-    def forward_critic(self, observations: torch.Tensor) -> torch.Tensor:
-        return self(observations)[1]
+    Unless the name is `trusted`, as one from a file is not, no module is imported for it.
+    """
+    if name in NETWORKS:
+        return resolve_name(NETWORKS[name])
+    if ":" not in str(name):
+        raise InputError(f"there is no network {name!r}; give one of {', '.join(NETWORKS)}, or module:name")
+    if not trusted and (module := name.rpartition(":")[0]) not in sys.modules:
+        raise InputError(f"its network is {name}, and loading a policy imports nothing: import {module} first")
+    found = load_function(name)
+    if not (isinstance(found, type) and issubclass(found, Network)):
+        raise InputError(f"the network {name} must be a subclass of rubi_agents.sb3.networks.Network")
+    return found
 
 
-class DelayPolicy(ActorCriticPolicy):
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        options.update(ortho_init=False)
-        super().__init__(*arguments, **options)
-        self.action_net = nn.Identity()
-
-    def _build_mlp_extractor(self) -> None:
-        self.mlp_extractor = DelayScorer(self.features_dim - 2)  # type: ignore[assignment]
-
-
-NETWORKS: dict[str, type[ActorCriticPolicy]] = {"plain": PlainPolicy, "delays": DelayPolicy}
+def network_name(network: nn.Module) -> str:
+    """What `network_class` finds the class of `network` by."""
+    name = f"{type(network).__module__}:{type(network).__qualname__}"
+    return next((short for short, full in NETWORKS.items() if full == name), name)

@@ -1,73 +1,136 @@
-"""A trained shared policy, and the JSON that it is saved as: numbers only, so that loading one runs no code."""
+"""What PPO has learned: one network for each kind of agent."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from gymnasium import spaces
-from stable_baselines3.common.policies import ActorCriticPolicy
 
-from rubi_agents.sb3.networks import NETWORKS
-from rubi_envs.core.errors import InputError
-from rubi_envs.files.documents import read_document, write_document
+from rubi_agents.kinds import Kind
+from rubi_agents.saving import load_policy, save_policy, space_from_json, space_to_json
+from rubi_agents.sb3.actor import Actor, Arrays
+from rubi_agents.sb3.networks import network_class, network_name
+from rubi_agents.spaces import masks_by_agent
+from rubi_envs.core.agents import names_from_json, names_to_json
+from rubi_envs.core.errors import InputError, some
 from rubi_envs.jit.decorators import Array
-from rubi_envs.runtime.global_generators import undisturbed
-
-FORMAT = 1
 
 
 class SharedPolicy:
     """Draws discrete actions, from a generator of its own, and plays the mean of continuous ones.
 
-    `game` holds the arguments of the environment that matter to a later user of the policy.
+    With one network that is not told who is who, it plays a team of any size.
+
+    Args:
+        actors: One for each kind of agent.
+        agents: The names of the agents that it was trained with.
+        game: The task's arguments, such as `max_cycles`, for a later user of the policy.
+        seed: Starts its generator.
     """
 
-    def __init__(self, network: ActorCriticPolicy, game: Mapping[str, Any], seed: int = 0) -> None:
-        self.network, self.game, self._random = network, dict(game), np.random.default_rng(seed)
+    def __init__(self, actors: Sequence[Actor], agents: Sequence[Any], game: Mapping[str, Any], seed: int = 0) -> None:
+        self.actors, self.game, self.rng = list(actors), dict(game), np.random.default_rng(seed)
+        self.agents = list(agents) if len(actors) > 1 or actors[0].identify else None
+        """None if it plays any team."""
 
-    def __call__(self, observations: Mapping[str, Any]) -> dict[str, Any]:
-        return dict(zip(observations, self.act(np.array(list(observations.values()))), strict=True))
+    def __call__(self, observations: Mapping[str, Any], infos: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        actions: dict[Any, Any] = {}
+        for actor, places in zip(self.actors, self._members(observations), strict=True):
+            if not places:
+                continue
+            if isinstance(actor.kind.observation_space, spaces.Box):
+                seen = np.array([observations[agent] for agent in places])
+            else:
+                seen = np.fromiter((observations[agent] for agent in places), object)
+            masks = masks_by_agent(dict.fromkeys(places, actor.kind.action_space), observations, infos)
+            inputs = actor.inputs(seen[None], None if masks is None else masks[None], np.array([*places.values()]))
+            chosen = actor.actions(self._choose(actor, inputs, (1, len(places))))[0]
+            actions.update(zip(places, chosen.tolist() if chosen.ndim == 1 else chosen, strict=True))
+        return {agent: actions[agent] for agent in observations}
 
-    def act(self, observations: Array) -> Array:
-        """An action for each row of `observations`."""
-        if not isinstance(self.network.action_space, spaces.Discrete):
-            return self.network.predict(observations, deterministic=True)[0]
-        with torch.no_grad():
-            odds: Any = self.network.get_distribution(torch.as_tensor(observations)).distribution
-        return np.argmax(odds.logits.numpy() + self._random.gumbel(size=odds.logits.shape), axis=1)
+    def act_batch(self, observations: Array, masks: Array | None = None) -> Array:
+        """Worlds × agents actions, for a batch's `observations` and its `masks`, if it has any."""
+        by_kind = zip(self.actors, self.inputs(observations, masks), strict=True)
+        return self.joint([self._choose(actor, it, next(iter(it.values())).shape[:2]) for actor, it in by_kind])
+
+    def inputs(self, observations: Array, masks: Array | None) -> list[Arrays]:
+        """Each actor's inputs, for a batch's `observations` and its `masks`, if it has any."""
+        if self.agents and observations.shape[1] != len(self.agents):
+            raise InputError(f"the policy is for {len(self.agents):,} agents, and there are {observations.shape[1]:,}")
+        return [
+            actor.inputs(self.columns(actor, observations), None if masks is None else self.columns(actor, masks))
+            for actor in self.actors
+        ]
+
+    def columns(self, actor: Actor, values: Array) -> Array:
+        """Of `values`, as worlds × agents, those of the agents of `actor`."""
+        return values if len(self.actors) == 1 else values[:, actor.kind.numbers]
+
+    def joint(self, choices: Sequence[Array]) -> Array:
+        """Each actor's `choices` as one array of worlds × agents actions."""
+        actions = [actor.actions(it) for actor, it in zip(self.actors, choices, strict=True)]
+        if len(actions) == 1:
+            return actions[0]
+        joint = np.empty((len(actions[0]), sum(it.shape[1] for it in actions)), object)
+        for actor, chosen in zip(self.actors, actions, strict=True):
+            for world, place in np.ndindex(chosen.shape[:2]):
+                joint[world, actor.kind.numbers[place]] = chosen[world, place]
+        return joint.astype(np.int64) if all(it.ndim == 2 and it.dtype.kind == "i" for it in actions) else joint
 
     def save(self, path: str | PathLike[str]) -> None:
-        document = {
-            "format": FORMAT,
-            "network": next(name for name, kind in NETWORKS.items() if type(self.network) is kind),
-            "game": self.game,
-            "spaces": [_described(self.network.observation_space), _described(self.network.action_space)],
-            "weights": {name: values.tolist() for name, values in self.network.state_dict().items()},
-        }
-        write_document(Path(path), document)
+        """Write the policy to `path`, as JSON with numbers only."""
+        actors = [
+            {
+                "network": network_name(actor.network),
+                "options": actor.options,
+                "identify": actor.identify,
+                "numbers": actor.kind.numbers.tolist() if self.agents else [],
+                "spaces": [space_to_json(actor.kind.observation_space), space_to_json(actor.kind.action_space)],
+                "weights": {name: values.tolist() for name, values in actor.network.state_dict().items()},
+            }
+            for actor in self.actors
+        ]
+        save_policy(path, "ppo", agents=names_to_json(self.agents or []), game=self.game, actors=actors)
 
     @staticmethod
     def load(path: str | PathLike[str], seed: int = 0) -> "SharedPolicy":
-        document = read_document(Path(path), "policy", FORMAT)
-        try:
-            with undisturbed():
-                seen, choices = map(_space, document["spaces"])
-                network = NETWORKS[document["network"]](seen, choices, lambda _: 0.0)
-            network.load_state_dict({name: torch.tensor(values) for name, values in document["weights"].items()})
-            return SharedPolicy(network, document["game"], seed)
-        except (KeyError, TypeError, ValueError, RuntimeError, AttributeError) as error:
-            raise InputError(f"{path}: is not a policy trained by PPO ({type(error).__name__}: {error})") from None
+        """Read the policy that was saved to `path`. `seed` starts its generator."""
+        return load_policy(path, seed, "ppo")
+
+    @staticmethod
+    def from_document(document: dict[str, Any], seed: int) -> "SharedPolicy":
+        """The policy in a saved `document`, with a generator that `seed` starts."""
+        if "actors" not in document:
+            document = _from_format_1(document)
+        actors = []
+        for saved in document["actors"]:
+            kind = Kind(np.array(saved["numbers"], np.int64), *map(space_from_json, saved["spaces"]))
+            actor, make = Actor(kind, saved["identify"], saved["options"]), network_class(saved["network"], False)
+            with torch.random.fork_rng([]):
+                actor.network = make(actor.inputs_space, actor.outputs_space, lambda _: 0.0, **actor.options)
+            weights = {name: np.asarray_chkfinite(values, np.float32) for name, values in saved["weights"].items()}
+            actor.network.load_state_dict({name: torch.from_numpy(values) for name, values in weights.items()})
+            actors.append(actor)
+        return SharedPolicy(actors, [names_from_json(name) for name in document["agents"]], document["game"], seed)
+
+    def _choose(self, actor: Actor, inputs: Arrays, slots: tuple[int, ...]) -> Array:
+        return actor.choose(inputs, actor.noise(self.rng, slots) * (not isinstance(actor.outputs_space, spaces.Box)))
+
+    def _members(self, agents: Mapping[str, Any]) -> list[dict[Any, int]]:
+        """For each actor, those of `agents` that are its own, with their places in its kind."""
+        if self.agents is None:
+            return [dict.fromkeys(agents, 0)]
+        names = [[self.agents[number] for number in actor.kind.numbers] for actor in self.actors]
+        members = [{agent: place for place, agent in enumerate(kind) if agent in agents} for kind in names]
+        if sum(map(len, members)) < len(agents):
+            raise InputError(f"the policy was not trained for {some([it for it in agents if it not in self.agents])}")
+        return members
 
 
-def _described(space: spaces.Space) -> Any:
-    if isinstance(space, spaces.Discrete):
-        return int(space.n)
-    assert isinstance(space, spaces.Box)
-    return [np.nan_to_num(bound.astype(np.float32)).tolist() for bound in (space.low, space.high)]
-
-
-def _space(described: Any) -> spaces.Space:
-    return spaces.Discrete(described) if isinstance(described, int) else spaces.Box(*np.array(described, np.float32))
+def _from_format_1(document: dict[str, Any]) -> dict[str, Any]:
+    """It held one network of the default size, and a space as its count or as its bounds."""
+    both = [["Discrete", it, 0] if isinstance(it, int) else ["Box", *it, "float32"] for it in document["spaces"]]
+    actor = {**document, "options": {}, "identify": False, "numbers": [], "spaces": both}
+    return {"agents": [], "game": document["game"], "actors": [actor]}

@@ -1,25 +1,56 @@
 """Training on a grid task, compiled from the engine to the update. It equals `AnyLoop` on the wrapped task."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from rubi_wrappers import DifferenceRewards, Redistribute, TeamReward
 from rubi_wrappers.sharing.ledger import DEPTH, Ledger, empty_ledger, note_step
 from rubi_wrappers.sharing.moving_back import move_back
-from rubi_wrappers.sharing.rules import COUNTERFACTUAL, Earnings, Payout, begin_episode, list_helpers, redistribute
+from rubi_wrappers.sharing.rules import (
+    COUNTERFACTUAL,
+    DESIGNER,
+    HISTORY,
+    Earnings,
+    Payout,
+    begin_episode,
+    list_helpers,
+    redistribute,
+)
 
-from rubi_agents.rewards import REWARDS
-from rubi_agents.tabular.learning import PROFIT_SHARING, Settings, choose, learn
-from rubi_agents.tabular.policy import TabularPolicy
+from rubi_agents.meter import Meter
+from rubi_agents.spaces import DiscreteActions
+from rubi_agents.tabular.keys import keys_of
+from rubi_agents.tabular.learning import (
+    PROFIT_SHARING,
+    Counts,
+    Settings,
+    choose,
+    fraction_spent,
+    learn,
+    learners_stream,
+)
+from rubi_agents.tabular.policy import Table, TabularPolicy, informative
 from rubi_envs.core.errors import InputError
 from rubi_envs.grid.engine import NOWHERE, copy_world, play, running, state_code
-from rubi_envs.grid.task import Grid
 from rubi_envs.jit.decorators import Array, Sized, inlined, is_size, lean_kernel
 from rubi_envs.jit.rng import random_state, uniform
 
 MAX_STATES = 1_000_000
 MAX_CYCLES = 1_000_000
-FULL = -1
-DIFFERENCE, TEAM = REWARDS.index("difference"), REWARDS.index("team")
+STATES_AT_ONCE = 10_000
+DIFFERENCE, TEAM, LOCAL = range(-3, 0)
+"""The codes of the rewards that are no sharing rule."""
+IMPLEMENTED = {
+    (Redistribute, ("rule", "history")): HISTORY,
+    (Redistribute, ("rule", "designer")): DESIGNER,
+    (Redistribute, ("rule", "counterfactual")): COUNTERFACTUAL,
+    (DifferenceRewards,): DIFFERENCE,
+    (TeamReward,): TEAM,
+    (None,): LOCAL,
+}
+"""By a wrapper and its arguments, and not by a name, which may be given to another."""
+STEPS, TRIALS, STEP = range(3)
+"""The places in a loop's counters: its steps, its finished trials, and the steps of the trial in hand."""
 
 
 class Worlds(NamedTuple):
@@ -44,11 +75,12 @@ class States(NamedTuple):
 
 
 class Trail(NamedTuple):
-    """An episode as steps × agents."""
+    """An episode as steps × agents, and its team return so far."""
 
     rows: Array
     actions: Array
     rewards: Array
+    team_return: Array
 
 
 class Scratch(NamedTuple):
@@ -64,61 +96,92 @@ class Scratch(NamedTuple):
 
 
 class GridLoop:
-    def __init__(self, task: Grid, reward: str, learner: int, settings: Settings, seed: int) -> None:
+    """The compiled loop. Its members are those of AnyLoop.
+
+    Args:
+        task: A Grid.
+        shaping: What would pay the reward, as `rubi_agents.rewards` has it. The loop must implement it.
+        meter: Is charged for the steps, since the loop plays the engine itself.
+        learner: PROFIT_SHARING or Q_LEARNING.
+        settings: The learner's.
+        seed: Of the learner's draws.
+        budget: The steps and trials over which the temperature falls.
+    """
+
+    def __init__(
+        self, task: Any, shaping: Any, meter: Meter, learner: int, settings: Settings, seed: int, budget: Counts
+    ) -> None:
         layout, count = task.layout, len(task.possible_agents)
         if layout.states >= 2**63 or task.max_cycles > MAX_CYCLES:
             raise InputError(f"this layout has too many states for a table, or max_cycles is above {MAX_CYCLES:,}")
-        self.task, self._reward, self._learner, self._settings = task, REWARDS.index(reward), learner, settings
-        first_worlds, first_agents = layout.start(1 + count, task.max_cycles)
-        np.fill_diagonal(first_agents["cell"][1:], NOWHERE)
-        self._worlds = Worlds(
-            layout.cells, first_worlds.copy(), first_agents.copy(), first_worlds, first_agents, layout.parts.agents
-        )
+        self._task, self._meter, self._reward = task, meter, _code_of(shaping)
+        self._learner, self._settings, self._budget = learner, settings, budget
+        self.counts, self._counters = Counts(0, 0), np.zeros(3, np.int64)
+        worlds, agents = layout.start(1 + count, task.max_cycles)
+        np.fill_diagonal(agents["cell"][1:], NOWHERE)
+        self._worlds = Worlds(layout.cells.copy(), worlds.copy(), agents.copy(), worlds, agents, layout.parts.agents)
+        # The system lends memory that has not been written to for nothing, so these grow with the states that are met.
         room = min(layout.states, MAX_STATES)
         slots = 1 << (2 * room).bit_length()
-        self._states = States(
-            np.zeros(1, np.int64), np.zeros(slots, np.int32), np.zeros(slots, np.int64), *layout.start(room, 1)
-        )
+        records = np.zeros(room, worlds.dtype), np.zeros((room, count), agents.dtype)
+        self._states = States(np.zeros(1, np.int64), np.zeros(slots, np.int32), np.zeros(slots, np.int64), *records)
         self._table = np.empty((room * count, layout.actions))
         shape = task.max_cycles + 1, count
-        self._trail = Trail(np.zeros(shape, np.int64), np.zeros(shape, np.int64), np.zeros(shape))
+        self._trail = Trail(np.zeros(shape, np.int64), np.zeros(shape, np.int64), np.zeros(shape), np.zeros(1))
         self._ledger = empty_ledger(1, count, layout.actions)
         self._ledger.rng_states[0] = random_state(seed)
-        self._rng_states = np.array([random_state(seed)]) ^ np.uint64(1 << 63)
-        own, (teams, effective, caused) = np.zeros(count), np.zeros((3, count), np.int64)
-        earnings = Earnings(
-            own, np.ones(count, bool), teams, np.zeros(count + 1, np.int64), np.zeros(count**2, np.int64)
-        )
-        shares = np.zeros((count, DEPTH))
-        self._scratch = Scratch(
-            earnings,
-            np.zeros((count, count)),
-            effective,
-            caused,
-            shares,
-            shares.astype(np.int64),
-            np.zeros(layout.actions),
-        )
+        self._rng_states = learners_stream(seed)
+        self._scratch = _empty_scratch(count, layout.actions)
 
-    def run(self, lengths: Array, returns: Array, done: Array, budget: int) -> int:
-        """Play a trial for each entry of `done`, or until `budget` steps are spent. Return how many were begun."""
+    @staticmethod
+    def implements(shaping: Any) -> bool:
+        """Whether the loop can pay what `shaping`, a value of `rubi_agents.rewards.WRAPPERS`, would."""
+        return _code_of(shaping) is not None
+
+    def run(self, until: Counts) -> None:
+        before, episodes = self.counts, np.zeros((2, until.trials - self.counts.trials))
         state = self._worlds, self._states, self._table, self._trail, self._ledger, self._rng_states, self._scratch
-        trials = _train(*state, self._reward, self._learner, self._settings, lengths, returns, done, budget)
-        if trials == FULL:
+        learning = self._reward, self._learner, self._settings
+        if not _train(*state, *learning, self._budget, until, self._counters, episodes):
             raise InputError(f"the agents have met more than {MAX_STATES:,} states, too many for a table")
-        return trials
+        self.counts = Counts(*self._counters[:STEP].tolist())
+        steps = self.counts.steps - before.steps
+        self._meter.add_episodes(*episodes[:, : self.counts.trials - before.trials])
+        self._meter.spend(steps)
+        self._meter.twin_steps += steps * len(self._worlds.team) * _has_twins(self._reward)
 
     def policy(self) -> TabularPolicy:
-        met, agents = self._states.met[0], self.task.possible_agents
-        seen = self.task.observe(self._states.worlds[:met], self._states.agents[:met])
-        values = self._table[: met * len(agents)].reshape(met, len(agents), self.task.action_count)
-        return TabularPolicy(
-            {
-                agent: dict(zip(map(tuple, seen[:, number].tolist()), values[:, number].tolist(), strict=True))
-                for number, agent in enumerate(agents)
-            },
-            self._learner == PROFIT_SHARING,
-        )
+        task, met, roulette = self._task, int(self._states.met[0]), self._learner == PROFIT_SHARING
+        keys = np.empty((met, len(task.possible_agents)), np.uint64)
+        for first in range(0, met, STATES_AT_ONCE):
+            part = slice(first, min(first + STATES_AT_ONCE, met))
+            keys[part] = keys_of(task.observe(self._states.worlds[part], self._states.agents[part]))
+        tables = {}
+        for number, agent in enumerate(task.possible_agents):
+            values = self._table[number : keys.size : keys.shape[1]]
+            kept = informative(values, roulette)
+            tables[agent] = Table.of(keys[kept, number], values[kept])
+        return TabularPolicy(tables, DiscreteActions.of(task), roulette)
+
+
+def _code_of(shaping: Any) -> Any:
+    described = getattr(shaping, "func", shaping), *getattr(shaping, "keywords", {}).items()
+    return next((code for known, code in IMPLEMENTED.items() if known == described), None)
+
+
+def _empty_scratch(agents: int, actions: int) -> Scratch:
+    teams, effective, caused = np.zeros((3, agents), np.int64)
+    helpers = np.zeros(agents + 1, np.int64), np.zeros(agents**2, np.int64)
+    earnings = Earnings(np.zeros(agents), np.ones(agents, bool), teams, *helpers)
+    shares = np.zeros((agents, DEPTH))
+    return Scratch(
+        earnings, np.zeros((agents, agents)), effective, caused, shares, shares.astype(np.int64), np.zeros(actions)
+    )
+
+
+@lean_kernel
+def _has_twins(reward: int) -> bool:
+    return reward in (COUNTERFACTUAL, DIFFERENCE)
 
 
 @inlined
@@ -188,50 +251,53 @@ def _train(
     reward: int,
     learner: int,
     settings: Settings,
-    lengths: Array,
-    returns: Array,
-    done: Array,
-    budget: int,
-) -> int:
+    budget: Counts,
+    until: Counts,
+    counters: Array,
+    episodes: Array,
+) -> bool:
+    """Train up to `until`, and list the lengths and returns in `episodes`. Return False if the table is full."""
     count = len(grid.team)
     if not (is_size(grid.agents.shape[1], grid.team) and is_size(trail.actions.shape[1], grid.team)):
-        return 0
+        return False
     earnings, in_twins, effective, caused, shares, lags, odds = scratch
-    twins = reward in (COUNTERFACTUAL, DIFFERENCE)
-    for trial in range(len(done)):
-        if not budget:
-            return trial
-        for world in range(1 + count * twins):
-            copy_world(grid.first_worlds[world], grid.first_agents[world], grid.worlds[world], grid.agents[world])
-        begin_episode(ledger, 0, reward)
-        step, returns[trial] = 0, 0
+    twins, steps, step = _has_twins(reward), counters[STEPS], counters[STEP]
+    for trial in range(episodes.shape[1]):
+        if not step:
+            for world in range(1 + count * twins):
+                copy_world(grid.first_worlds[world], grid.first_agents[world], grid.worlds[world], grid.agents[world])
+            begin_episode(ledger, 0, reward)
+            trail.team_return[0] = 0
+        fraction = fraction_spent(steps - step, counters[TRIALS], budget)
         while True:
             if not _look_up(grid, states, table, settings.initial, trail.rows[step]):
-                return FULL
-            if not (running(grid.worlds[0]) and budget):
+                return False
+            if not running(grid.worlds[0]) or steps == until.steps:
                 break
             actions, paid = trail.actions[step], trail.rewards[step]
             for agent in range(count):
                 actions[agent] = choose(
-                    learner, settings, done[trial], table[trail.rows[step, agent]], uniform(rng_states, 0), odds
+                    learner, settings, fraction, table[trail.rows[step, agent]], uniform(rng_states, 0), odds
                 )
             changed = _step(grid, actions, twins, earnings.rewards, in_twins, effective, caused)
             total = _pay(reward, earnings.rewards, in_twins, paid)
-            returns[trial] += total
+            trail.team_return[0] += total
             if reward == COUNTERFACTUAL and total:
                 list_helpers(earnings.rewards, in_twins, earnings.starts, earnings.helpers)
-            if reward <= COUNTERFACTUAL:
+            if reward > LOCAL:
                 note_step(ledger, 0, changed, actions, earnings.acted, caused)
                 if redistribute(ledger, 0, reward, earnings, Payout(paid, shares, lags)):
                     move_back(trail.rewards, step, shares, lags)
                     shares[:] = 0
-            step, budget = step + 1, budget - 1
-        lengths[trial] = step
-        for agent in range(count):
-            rows, taken, paid_back = (
-                trail.rows[: step + 1, agent],
-                trail.actions[:step, agent],
-                trail.rewards[:step, agent],
-            )
-            learn(learner, settings, table, rows, taken, paid_back, not grid.worlds[0].solved)
-    return len(done)
+            step, steps = step + 1, steps + 1
+        finished = not running(grid.worlds[0])
+        for agent in range(count * (finished or steps == budget.steps)):
+            rows, taken = trail.rows[: step + 1, agent], trail.actions[:step, agent]
+            learn(learner, settings, table, rows, taken, trail.rewards[:step, agent], not grid.worlds[0].solved)
+        if finished:
+            episodes[0, trial], episodes[1, trial] = step, trail.team_return[0]
+            counters[TRIALS], step = counters[TRIALS] + 1, 0
+        if steps == until.steps:
+            break
+    counters[STEPS], counters[STEP] = steps, step
+    return True

@@ -2,7 +2,10 @@
 
 from typing import NamedTuple
 
-from rubi_envs.jit.decorators import Array, inlined
+import numpy as np
+
+from rubi_envs.jit.decorators import Array, inlined, lean_kernel
+from rubi_envs.jit.rng import random_state
 
 LEARNERS = ("profit-sharing", "q-learning")
 PROFIT_SHARING, Q_LEARNING = range(2)
@@ -10,12 +13,37 @@ COLDEST = 1e-4
 
 
 class Settings(NamedTuple):
-    """Values start at `initial`, all that Profit Sharing reads. The temperature falls in a line to nearly 0."""
+    """A tabular learner's settings. Profit Sharing reads only the first.
+
+    Attributes:
+        initial: What every value starts at.
+        rate: The learning rate α.
+        discount: γ.
+        temperature: That of Boltzmann choice at first. It falls in a line to nearly 0.
+    """
 
     initial: float
     rate: float = 0.0
     discount: float = 0.0
     temperature: float = 0.0
+
+
+class Counts(NamedTuple):
+    """An amount of training, as `steps` and as `trials`, which are episodes."""
+
+    steps: int
+    trials: int
+
+
+def learners_stream(seed: int) -> Array:
+    """The state of the learners' random stream for `seed`. It is apart from that of a wrapper with the same seed."""
+    return np.array([random_state(seed)]) ^ np.uint64(1 << 63)
+
+
+@lean_kernel
+def fraction_spent(steps: int, trials: int, budget: Counts) -> float:
+    """How much of `budget` is gone after so many `steps` and `trials`."""
+    return max(steps / budget.steps, trials / budget.trials)
 
 
 @inlined
@@ -29,12 +57,12 @@ def decay(distance: float) -> float:
 
 
 @inlined
-def choose(learner: int, settings: Settings, done: float, values: Array, uniform: float, odds: Array) -> int:
-    """Roulette choice (equation 5) or Boltzmann's (6), when the fraction `done` of training is over."""
+def choose(learner: int, settings: Settings, fraction: float, values: Array, uniform: float, odds: Array) -> int:
+    """Roulette choice (equation 5) or Boltzmann's (6), when this `fraction` of training is over."""
     best = values[0]
     for value in values:
         best = max(best, value)
-    coldness = 1 / max(settings.temperature * (1 - done), COLDEST)
+    coldness = 1 / max(settings.temperature * (1 - fraction), COLDEST)
     total = 0.0
     for action, value in enumerate(values):
         total += value if learner == PROFIT_SHARING else decay((best - value) * coldness)

@@ -1,35 +1,51 @@
 """Running a tabular learner."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, Protocol
 
 import numpy as np
 from pettingzoo import ParallelEnv
 
 from rubi_agents.evaluation import checkpoints
 from rubi_agents.make_env import MakeEnv
-from rubi_agents.rewards import REWARDS, reward_name, shaped
+from rubi_agents.meter import NO_BUDGET, Meter, metered
+from rubi_agents.rewards import reward_name, shaped, shaping_for
 from rubi_agents.tabular.any_loop import AnyLoop
-from rubi_agents.tabular.grid_loop import GridLoop
-from rubi_agents.tabular.learning import LEARNERS, Settings
+from rubi_agents.tabular.learning import LEARNERS, Counts, Settings, fraction_spent
+from rubi_agents.tabular.policy import TabularPolicy
 from rubi_agents.tabular.tuned import TUNED
 from rubi_envs.adapters import as_batch
+from rubi_envs.core.batch import Batch
 from rubi_envs.core.errors import InputError, real_number, whole_number
-from rubi_envs.grid.task import Grid
 from rubi_envs.jit.decorators import Array
 from rubi_envs.runtime.progress import Progress, silent
 
 MAX_TRIALS = 100_000_000
-SPELLS = 100
 LAST_TRIALS = 100
+LONGEST_CALL = Counts(steps=1_000_000, trials=1_000)
+"""A loop comes back this often, so that progress shows and an interruption is heard."""
+COMPILED_LOOP = "tabular_loop"
+"""A task's class may name a faster Loop in this attribute, as "module:name". Subclasses do not inherit it."""
+
+
+class Loop(Protocol):
+    """Plays episodes and learns from them. AnyLoop describes the members."""
+
+    counts: Counts
+
+    def run(self, until: Counts) -> None: ...
+
+    def policy(self) -> TabularPolicy: ...
 
 
 @dataclass
 class Training:
     """The policy, and each trial's length and total of the environment's own rewards."""
 
-    policy: Any
+    policy: TabularPolicy
     lengths: Array
     returns: Array
 
@@ -50,72 +66,100 @@ def train_tabular(
     progress: Progress = silent,
     **options: Any,
 ) -> Training:
-    """Train independent learners on `env`, paid `reward`, whose wrapper takes the `options`.
+    """Train independent learners, each with a table of its own.
 
-    A bare grid task is trained in compiled code, with the same result as through its wrapper.
+    Args:
+        env: The environment. A bare grid task is trained in compiled code, with the same result.
+        learner: "q-learning" or "profit-sharing".
+        reward: What they are paid, as `rubi train --reward` takes it.
+        trials: How many episodes.
+        seed: The same one gives the same result.
+        settings: By default, those that were tuned for this learner and reward.
+        progress: Is told the fraction that is done.
+        options: For the reward's wrapper, such as `default_action`.
     """
-    trials = whole_number("trials", trials, 1, MAX_TRIALS)
-    loop = make_loop(env, learner, reward, seed, settings, **options)
-    lengths, returns, done = np.zeros(trials, np.int64), np.zeros(trials), np.arange(trials) / trials
-    for spell in _spells(trials):
-        loop.run(lengths[spell], returns[spell], done[spell], 2**62)
-        progress("Training", spell.stop / trials)
-    return Training(loop.policy(), lengths, returns)
+    budget = Counts(NO_BUDGET, whole_number("trials", trials, 1, MAX_TRIALS))
+    meter, given = Meter(keep_episodes=True), Settings(*settings)._asdict() if settings else {}
+    loop = _make_loop(metered(as_batch(env), meter), meter, learner, reward_name(reward), options, given, seed, budget)
+    for _ in _calls(loop, budget):
+        progress("Training", loop.counts.trials / trials)
+    return Training(loop.policy(), np.array(meter.lengths, np.int64), np.array(meter.returns))
 
 
-def make_loop(
-    env: ParallelEnv,
+def q_learning(
+    make_env: MakeEnv,
+    seed: int,
+    steps: int,
+    trials: int | None = None,
+    initial: float | None = None,
+    rate: float | None = None,
+    discount: float | None = None,
+    temperature: float | None = None,
+) -> Iterator[TabularPolicy]:
+    """The learner `q-learning`. It yields its policy at each tenth of `steps`.
+
+    Args:
+        make_env: Makes the environment.
+        seed: The same one gives the same result.
+        steps: The budget.
+        trials: A budget in episodes. Training ends with whichever is spent first.
+        initial: As in Settings. By default, this and the next three are those that were tuned for the reward.
+        rate: The same.
+        discount: The same.
+        temperature: The same.
+    """
+    given = {"initial": initial, "rate": rate, "discount": discount, "temperature": temperature}
+    return _policies("q-learning", make_env, seed, steps, trials, given)
+
+
+def profit_sharing(
+    make_env: MakeEnv, seed: int, steps: int, trials: int | None = None, initial: float | None = None
+) -> Iterator[TabularPolicy]:
+    """The learner `profit-sharing`. Its arguments are those of `q_learning`."""
+    return _policies("profit-sharing", make_env, seed, steps, trials, {"initial": initial})
+
+
+def _policies(
+    learner: str, make_env: MakeEnv, seed: int, steps: int, trials: int | None, given: Mapping[str, Any]
+) -> Iterator[TabularPolicy]:
+    budget = Counts(steps, NO_BUDGET if trials is None else whole_number("trials", trials, 1, MAX_TRIALS))
+    with closing(make_env.unshaped()) as env:
+        loop = _make_loop(env, make_env.meter, learner, make_env.reward, make_env.options, given, seed, budget)
+        for _ in _calls(loop, budget):
+            if loop.counts.steps in checkpoints(steps) or loop.counts.trials == trials:
+                yield loop.policy()
+
+
+def _calls(loop: Loop, budget: Counts) -> Iterator[None]:
+    """Spend `budget`, pausing at each tenth of its steps, among other places."""
+    while fraction_spent(*loop.counts, budget) < 1:
+        steps, trials = loop.counts
+        checkpoint = min(count for count in checkpoints(budget.steps) if count > steps)
+        loop.run(Counts(min(steps + LONGEST_CALL.steps, checkpoint), min(trials + LONGEST_CALL.trials, budget.trials)))
+        yield
+
+
+def _make_loop(
+    env: Batch,
+    meter: Meter,
     learner: str,
     reward: str,
+    options: Mapping[str, Any],
+    given: Mapping[str, Any],
     seed: int,
-    settings: Settings | None = None,
-    tuned_for: str = "",
-    **options: Any,
-) -> GridLoop | AnyLoop:
+    budget: Counts,
+) -> Loop:
+    """A loop for `env`, which is one unshaped world with `meter` on it. `given` are the user's settings."""
     if learner not in LEARNERS:
         raise InputError(f"there is no tabular learner {learner!r}; they are {', '.join(LEARNERS)}")
-    reward, seed = reward_name(reward), whole_number("seed", seed, 0)
-    given = settings or TUNED[learner, tuned_for or reward]
-    settings = Settings(*(real_number(name, value, 0) for name, value in zip(Settings._fields, given, strict=True)))
+    chosen = {name: real_number(name, value, 0) for name, value in given.items() if value is not None}
+    settings = TUNED.get((learner, reward), TUNED[learner, "team"])._replace(**chosen)
     if learner == "profit-sharing" and not settings.initial:
         raise InputError("Profit Sharing chooses in proportion to its values, so initial must be above 0")
-    task = as_batch(env)
-    if type(task) is Grid and all(
-        options.get(name) is None for name in ("teams", "partition", "detect_change", "default_action")
-    ):
-        return GridLoop(task, reward, LEARNERS.index(learner), settings, seed)
-    return AnyLoop(shaped(env, reward, **options), LEARNERS.index(learner), settings, seed)
-
-
-def _spells(trials: int) -> Iterator[slice]:
-    size = min(-(-trials // SPELLS), 10_000)
-    return (slice(first, min(first + size, trials)) for first in range(0, trials, size))
-
-
-def profit_sharing(make_env: MakeEnv, seed: int, steps: int) -> Iterator[Any]:
-    return _within_budget("profit-sharing", make_env, seed, steps)
-
-
-def q_learning(make_env: MakeEnv, seed: int, steps: int) -> Iterator[Any]:
-    return _within_budget("q-learning", make_env, seed, steps)
-
-
-def _within_budget(learner: str, make_env: MakeEnv, seed: int, steps: int) -> Iterator[Any]:
-    """The temperature follows the share of the budget that is spent."""
-    compiled = type(make_env.unshaped().layers()[-1]) is Grid and make_env.reward in REWARDS and not make_env.options
-    env = make_env.env() if compiled else make_env()
-    tuned_for = make_env.reward if make_env.reward in REWARDS else "team"
-    loop = make_loop(env, learner, make_env.reward if compiled else "local", seed, tuned_for=tuned_for)
-    twins = len(env.possible_agents) * (make_env.reward in ("counterfactual", "difference"))
-    spent = 0
-    for until in (steps * spell // SPELLS for spell in range(SPELLS + 1)):
-        if compiled:  # The compiled loop steps the engine itself, so it pays in advance.
-            make_env.meter.spend(until - spent)
-            make_env.meter.twin_steps += twins * (until - spent)
-        done = np.full(min(until - spent, 10_000), spent / steps)
-        while spent < until:
-            lengths = np.zeros(len(done), np.int64)
-            loop.run(lengths, np.zeros(len(done)), done, until - spent)
-            spent += int(lengths.sum())
-        if until in checkpoints(steps):
-            yield loop.policy()
+    arguments = LEARNERS.index(learner), settings, whole_number("seed", seed, 0), budget
+    _, task, *inner = env.layers()
+    has_options = any(value is not None and value is not False for value in options.values())
+    name = None if inner or has_options else vars(type(task)).get(COMPILED_LOOP)
+    if name and (compiled := resolve_name(name)).implements(shaping_for(reward)):
+        return compiled(task, shaping_for(reward), meter, *arguments)
+    return AnyLoop(lambda policy: shaped(env, reward, reacting=policy, **options), *arguments)

@@ -1,0 +1,111 @@
+"""From a rollout to the minibatches that SB3's `PPO.train` reads."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from stable_baselines3.common.running_mean_std import RunningMeanStd
+from stable_baselines3.common.type_aliases import RolloutBufferSamples
+
+from rubi_agents.sb3.actor import Arrays, in_parts
+from rubi_agents.sb3.networks import Network
+from rubi_agents.sb3.rollouts import Transition
+from rubi_agents.sb3.settings import PPOSettings
+from rubi_envs.jit.decorators import Array
+
+LARGEST_REWARD = 10
+"""Normalised rewards are clipped to this, as by SB3's VecNormalize."""
+CHOICES = "choices"
+
+
+class Samples:
+    """Stands in for SB3's RolloutBuffer, which has no way to leave out agents that were not there.
+
+    Args:
+        network: The one that is trained on them.
+        settings: PPO's.
+        rng: Shuffles the minibatches.
+    """
+
+    values: Array
+    returns: Array
+
+    def __init__(self, network: Network, settings: PPOSettings, rng: np.random.Generator) -> None:
+        self._network, self._settings, self._rng = network, settings, rng
+        self._spread = RunningMeanStd()
+        self._discounted: Any = 0.0
+        self._columns: list[torch.Tensor] = []
+        self._inputs: dict[str, torch.Tensor] = {}
+
+    def fill(self, rollout: Sequence[Transition], last_values: Array) -> int:
+        """Replace the samples by those of `rollout`, and return how many there are.
+
+        Args:
+            rollout: Consecutive steps.
+            last_values: Worlds × agents: the values of what the agents see after it.
+        """
+        _, *columns = zip(*rollout, strict=True)
+        choices, acted, rewards, ended, final_values = map(np.array, columns)
+        if not acted.any():
+            return 0
+        inputs = {name: _rows(it, acted) for name, it in _stacked([step.inputs for step in rollout]).items()}
+        choices, values = _rows(choices, acted), np.zeros(acted.shape, np.float32)
+        values[acted], log_probs = in_parts(self._evaluate, {**inputs, CHOICES: choices}).T
+        if self._settings.normalise:
+            rewards = self._normalised(rewards, acted, ended)
+        following = np.where(ended, final_values, np.concatenate([values[1:], last_values[None]]))
+        gains = advantages(rewards, values, following, acted & ~ended, self._settings)[acted].astype(np.float32)
+        self.values = values[acted]
+        self.returns = gains + self.values
+        self._inputs = {name: torch.from_numpy(it) for name, it in inputs.items()}
+        self._columns = [torch.from_numpy(it) for it in (choices, self.values, log_probs, gains, self.returns)]
+        return len(gains)
+
+    def get(self, batch_size: int) -> Iterator[RolloutBufferSamples]:
+        """One pass over the samples in a new order, in even minibatches of at most `batch_size`."""
+        order = torch.from_numpy(self._rng.permutation(len(self.values)))
+        for rows in order.tensor_split(-(-len(order) // batch_size)):
+            inputs: Any = {name: it.index_select(0, rows) for name, it in self._inputs.items()}
+            yield RolloutBufferSamples(inputs, *(it.index_select(0, rows) for it in self._columns))
+
+    def _evaluate(self, inputs: dict[str, torch.Tensor]) -> torch.Tensor:
+        values, log_probs, _ = self._network.evaluate_actions(inputs, inputs[CHOICES])
+        return torch.column_stack([values, log_probs])
+
+    def _normalised(self, rewards: Array, acted: Array, ended: Array) -> Array:
+        """`rewards` over the running standard deviation of their discounted sums."""
+        discounted = np.empty_like(rewards)
+        for step, paid in enumerate(rewards):
+            discounted[step] = self._discounted * self._settings.discount + paid * acted[step]
+            self._discounted = discounted[step] * ~ended[step]
+        self._spread.update(discounted[acted])
+        return np.clip(rewards / np.sqrt(self._spread.var + 1e-8), -LARGEST_REWARD, LARGEST_REWARD)
+
+
+def advantages(rewards: Array, values: Array, following: Array, goes_on: Array, settings: PPOSettings) -> Array:
+    """Generalised advantage estimates. Every array is steps × worlds × agents.
+
+    Args:
+        rewards: Each step's.
+        values: Of what the agent saw before the step.
+        following: Of what it saw after the step, or 0 if that terminated it.
+        goes_on: Whether it acts in the next step of the same episode.
+        settings: They give the discount and λ.
+    """
+    gains = rewards + settings.discount * following - values
+    for step in range(len(gains) - 2, -1, -1):
+        gains[step] += settings.discount * settings.gae_lambda * goes_on[step] * gains[step + 1]
+    return gains
+
+
+def _stacked(steps: Sequence[Arrays]) -> Arrays:
+    """An environment may give its first mask in the course of a rollout. Until then, everything was legal."""
+    return {
+        name: np.array([step[name] if name in step else np.ones_like(last) for step in steps])
+        for name, last in steps[-1].items()
+    }
+
+
+def _rows(values: Array, acted: Array) -> Array:
+    return values.reshape(acted.size, -1) if acted.all() else values[acted]
