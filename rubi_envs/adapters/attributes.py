@@ -88,6 +88,9 @@ def _plainly_equal(value: Any, other: Any) -> bool:
     """A quick test that settles most values. The slower ones take over where it cannot tell."""
     if type(value) is not type(other) or type(value) not in QUICK:
         return False
+    items = value.values() if type(value) is dict else value if type(value) in (list, tuple) else ()
+    if not QUICK.issuperset(map(type, items)):  # Objects, such as spaces, may be slow to compare themselves.
+        return False
     try:
         return bool(value == other)
     except (ValueError, RuntimeError):  # A container of arrays or tensors has no single answer.
