@@ -12,8 +12,10 @@ PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 )
 def test_the_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    names = {"__name__": "__main__"}
     for code in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
-        exec(code, {"__name__": "__main__"})
+        # The tutorial is one program. Elsewhere each block stands alone.
+        exec(code, names if page.name == "tutorial.md" else dict(names))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
