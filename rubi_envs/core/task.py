@@ -46,6 +46,8 @@ class Task(Batch):
     """True if nothing is random. Worlds then get no seeds, and twins no control."""
     idling_pays: bool = True
     """False if a world in which everyone does nothing pays 0, so that a twin need not play on after the real end."""
+    draws_by_world: bool = False
+    """True if each world draws from its own seed alone, as it does with `random`, so twins can start in one call."""
     fixed_arguments: ClassVar[bool] = False
     """True if setting a constructor's argument later is refused, unless it is a property with a setter.
 
@@ -128,6 +130,7 @@ class Task(Batch):
             shape: What to draw for one world.
             worlds: The worlds' numbers; by default, all.
         """
+        self.draws_by_world = True
         worlds = np.arange(self.worlds) if worlds is None else np.asarray(worlds, np.intp)
         draws = np.empty((len(worlds), *np.atleast_1d(np.array(shape, int))))
         fill_uniform(self.rng_states, worlds, draws.reshape(len(worlds), int(np.prod(shape))))

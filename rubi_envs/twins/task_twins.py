@@ -63,7 +63,7 @@ class TaskTwins(Twins):
 
     def begin(self, worlds: Array, observations: Array, infos: Infos, options: Options) -> None:
         twins = self._twins_of(worlds)
-        seen, twin_infos = self._batch.reset_worlds(twins, self._seeds(twins), options)
+        seen, twin_infos = self._reset(self._batch, twins, twins, options)
         if self._only_replays and ACTION_MASK not in infos:
             return
         self._only_replays = False
@@ -135,6 +135,16 @@ class TaskTwins(Twins):
     def _seeds(self, twins: Array) -> list[int] | None:
         return None if self._task.deterministic else self._task.episode_seeds[twins // self.count].tolist()
 
+    def _reset(self, batch: "Task", rows: Array, twins: Array, options: Options) -> tuple[Array, Infos]:
+        """Start the worlds `rows` of `batch` as these `twins`."""
+        if self._task.deterministic or self._task.draws_by_world:
+            return batch.reset_worlds(rows, self._seeds(twins), options)
+        # The task may start all the worlds of a call from one generator, so each twin gets a call like the real one.
+        calls = [np.flatnonzero(twins % self.count == twin) for twin in np.unique(twins % self.count)]
+        seen, infos = zip(*(batch.reset_worlds(rows[it], self._seeds(twins[it]), options) for it in calls), strict=True)
+        order = np.argsort(np.concatenate(calls))
+        return np.concatenate(seen)[order], {key: np.concatenate([it[key] for it in infos])[order] for key in infos[0]}
+
     def _differences(self, real: Array, in_twins: Array) -> Array:
         """Twins × agents: whose observation is not the real one."""
         by_twin = in_twins.reshape(len(real), self.count, *real.shape[1:]) != real[:, None]
@@ -193,7 +203,7 @@ class TaskTwins(Twins):
         for now in range(self._lengths[twins].max()):
             for world in np.unique(twins[starts == now] // self.count).tolist():
                 rows = np.flatnonzero(twins // self.count == world)
-                batch.reset_worlds(rows, self._seeds(twins[rows]), self._options[world])
+                self._reset(batch, rows, twins[rows], self._options[world])
             step = batch.advance(self._history[np.maximum(now - starts, 0), twins].astype(np.int64))
         self.steps += int(self._lengths[twins].sum())
         if not np.array_equal(step.observations, self._observations[twins], equal_nan=True):

@@ -159,6 +159,22 @@ def test_twins_of_a_task_follow_what_the_user_sets():
         assert sum(env.step([[1, 1]]).rewards[0, 0] for _ in range(steps)) == 2 * toll * (9 - steps)
 
 
+def test_twins_of_a_task_that_starts_all_its_worlds_from_one_generator():
+    class Windfall(Race):
+        def begin(self, worlds, seeds, options):
+            self.time[worlds], self.acting[worlds] = 8, True
+            self.places[worlds] = np.random.default_rng(seeds[0]).integers(3, size=(len(worlds), 2))
+            return self.observe()[worlds], {}
+
+        def advance(self, actions):
+            return self.end_step(self.observe(), self.places, terminated=True)
+
+    batch = DifferenceRewards(Windfall(3))
+    batch.reset(seed=0)
+    steps = [batch.step(np.ones((3, 2), int)) for _ in range(10)]
+    assert not np.any([it.rewards for it in steps]) and np.std([it.infos["unshaped_reward"] for it in steps]) > 0.5
+
+
 def test_a_task_that_its_seed_does_not_determine_is_refused():
     class Careless(Race):
         def begin(self, worlds, seeds, options):
