@@ -14,7 +14,7 @@ from rubi_envs.core.batch import Batch
 from rubi_envs.core.errors import InputError, whole_number
 from rubi_envs.core.infos import ACTION_MASK
 from rubi_envs.core.loading import NamedEnv
-from rubi_envs.core.policy import BatchPolicy, has_memory, takes_infos
+from rubi_envs.core.policy import BatchPolicy, forget_absent, has_memory, takes_infos
 from rubi_envs.core.registry import Episode, resolved
 from rubi_envs.jit.decorators import Array
 from rubi_envs.runtime.global_generators import undisturbed
@@ -124,6 +124,7 @@ def _play_batch(batch: Batch, policy: Any, seed: int) -> Iterator[tuple[Array, A
     yield np.zeros(batch.acting.shape), np.zeros(batch.worlds, bool)
     while batch.acting.any():
         actions = batch.checked(policy.act_batch(observations, infos.get(ACTION_MASK)))
+        forget_absent(policy, batch.acting)
         observations, rewards, terminated, truncated, infos = batch.advance(actions)
         yield rewards, np.asarray(terminated.any(axis=1) & ~(truncated & ~terminated).any(axis=1))
 

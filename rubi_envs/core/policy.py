@@ -29,7 +29,10 @@ class BatchPolicy(Protocol):
 
 @runtime_checkable
 class ReactivePolicy(Protocol):
-    """A policy that chooses in twins with the very random draws that it used in the real worlds."""
+    """A policy that chooses in twins with the very random draws that it used in the real worlds.
+
+    If it has memory, each twin gets a deep copy of it, which is asked in every step.
+    """
 
     def react(self, worlds: Array, observations: Array, masks: Array | None, same_draws: bool) -> Array:
         """Return twins × agents actions. Those of agents that are not in a twin are ignored.
@@ -53,3 +56,12 @@ def takes_infos(policy: Policy) -> bool:
 def has_memory(policy: object) -> bool:
     """Whether `policy` must be told when an episode starts."""
     return callable(getattr(policy, "reset", None))
+
+
+def forget_absent(policy: object, acting: Array) -> None:
+    """Tell a `policy` that has a method `forget` who is not `acting`, as worlds × agents.
+
+    A batch shows such agents zeros, which they must not remember when they arrive.
+    """
+    if forget := getattr(policy, "forget", None):
+        forget(~acting)

@@ -10,7 +10,7 @@ import numpy as np
 from rubi_envs.core.errors import InputError
 from rubi_envs.core.infos import ACTION_MASK
 from rubi_envs.core.masks import mask_size
-from rubi_envs.core.policy import BatchPolicy, ReactivePolicy, has_memory, takes_infos
+from rubi_envs.core.policy import BatchPolicy, ReactivePolicy, forget_absent, has_memory, takes_infos
 from rubi_envs.jit.decorators import Array
 from rubi_envs.runtime.global_generators import GlobalGenerators, another_thread_draws
 from rubi_envs.twins.generators import generators_in, get_state, set_state
@@ -29,7 +29,7 @@ class Reactions:
     def __init__(self, policy: Any, action_spaces: Mapping[str, Any]) -> None:
         self._policy, self._action_spaces = policy, action_spaces
         self._reactive = isinstance(policy, ReactivePolicy)
-        self.remembers = has_memory(policy) and not self._reactive
+        self.remembers = has_memory(policy)
         self._batched = not self.remembers and isinstance(policy, BatchPolicy) and not callable(policy)
         self._takes_infos = callable(policy) and takes_infos(policy)
         self._copies: dict[Hashable, Any] = {}
@@ -76,6 +76,13 @@ class Reactions:
             masks: Twins × agents × flags, if there are any.
             same_draws: Whether this is the step that the real worlds have just taken.
         """
+        if self._reactive and self.remembers:
+            chosen = []
+            for row, twin in enumerate(twins):
+                own = None if masks is None else masks[[row]]
+                chosen.append(self._copies[twin].react(worlds[[row]], observations[[row]], own, same_draws)[0])
+                forget_absent(self._copies[twin], acting[[row]])
+            return chosen
         if self._reactive:
             return self._policy.react(worlds, observations, masks, same_draws)
         now = self._snapshot() if same_draws else None
