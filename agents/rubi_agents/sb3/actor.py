@@ -8,7 +8,7 @@ import torch
 from gymnasium import spaces
 
 from rubi_agents.kinds import Kind, flattened
-from rubi_agents.sb3.networks import FEATURES, MASKS, Network
+from rubi_agents.sb3.networks import FEATURES, ILLEGAL, MASKS, Network
 from rubi_envs.core.errors import InputError
 from rubi_envs.core.masks import mask_size
 from rubi_envs.jit.decorators import Array
@@ -17,6 +17,8 @@ Arrays = dict[str, Array]
 """A network's inputs in numpy."""
 ROWS_AT_ONCE = 4096
 """More rows than this go through a network in parts, which stay in the processor's cache."""
+DROWNING = np.float32(-ILLEGAL / 100)
+"""Noise of this size outweighs any difference between the values of actions, but makes no illegal one the best."""
 
 
 class Actor:
@@ -36,6 +38,10 @@ class Actor:
         self.inputs_space = _inputs_space(kind.observation_space, identify * len(kind.numbers))
         self.outputs_space = _outputs_space(kind.action_space)
         self._noise_size = spaces.flatdim(kind.action_space)
+
+    def make_network(self, network_class: type[Network]) -> None:
+        """Set `network` to a new one of `network_class`, whose weights come from torch's generator."""
+        self.network = network_class(self.inputs_space, self.outputs_space, lambda _: 0.0, **self.options)
 
     def inputs(self, observations: Array, masks: Array | None, places: Array | None = None) -> Arrays:
         """The network's inputs, as worlds × agents × numbers.
@@ -58,9 +64,11 @@ class Actor:
             part |= ~part.any(axis=-1, keepdims=True)
         return {FEATURES: features, MASKS: legal}
 
-    def noise(self, rng: np.random.Generator, slots: tuple[int, ...]) -> Array:
-        """The random numbers for a choice in each of `slots`, from `rng`."""
+    def noise(self, rng: np.random.Generator, slots: tuple[int, ...], epsilon: float | None = None) -> Array:
+        """The random numbers for a choice in each of `slots`, from `rng`. With an `epsilon`, it is ε-greedy."""
         shape = *slots, self._noise_size
+        if epsilon is not None:
+            return rng.random(shape, np.float32) * (rng.random((*slots, 1)) < epsilon) * DROWNING
         if isinstance(self.outputs_space, spaces.Box):
             return rng.standard_normal(shape, np.float32)
         if isinstance(self.outputs_space, spaces.MultiBinary):

@@ -14,7 +14,11 @@ from torch import nn
 from rubi_envs.core.errors import InputError
 from rubi_envs.core.loading import load_function
 
-NETWORKS = {"plain": "rubi_agents.sb3.networks:Network", "delays": "rubi_agents.atfmp.network:DelayNetwork"}
+NETWORKS = {
+    "plain": "rubi_agents.sb3.networks:Network",
+    "recurrent": "rubi_agents.sb3.recurrent:RecurrentNetwork",
+    "delays": "rubi_agents.atfmp.network:DelayNetwork",
+}
 """Ours, by the short names that saved policies hold. Anyone else's is named as `module:name`."""
 FEATURES, MASKS = "features", "masks"
 Inputs = dict[str, torch.Tensor]
@@ -74,25 +78,33 @@ class Network(ActorCriticPolicy):
         options = {"net_arch": [width] * depth, "optimizer_kwargs": {"eps": 1e-5, "fused": True}, **options}
         super().__init__(observation_space, action_space, lr_schedule, **options)
 
+    def features(self, inputs: Inputs) -> torch.Tensor:
+        """For each row of `inputs`, what the actor and the critic start from."""
+        return self.features_extractor(inputs[FEATURES].float())
+
     def outputs(self, inputs: Inputs) -> torch.Tensor:
         """For each row of `inputs`, the logits of the actions or, for continuous ones, their means."""
-        return self._outputs(self.features_extractor(inputs[FEATURES].float()), inputs)
+        return self._outputs(self.features(inputs), inputs)
 
     def predict_values(self, inputs: Any) -> torch.Tensor:
         """The critic's value for each row of `inputs`."""
-        return self._values(self.features_extractor(inputs[FEATURES].float()), inputs)
+        return self._values(self.features(inputs), inputs)
 
     def evaluate_actions(self, inputs: Any, actions: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, Any]:
         """For each row of `inputs`: the value, the log-probability of its row of `actions`, and the entropy."""
-        features = self.features_extractor(inputs[FEATURES].float())
-        outputs, values = self._outputs(features, inputs), self._values(features, inputs)
+        features = self.features(inputs)
+        return self._values(features, inputs), *self.log_probs(features, inputs, actions)
+
+    def log_probs(self, features: torch.Tensor, inputs: Inputs, actions: torch.Tensor) -> tuple[torch.Tensor, Any]:
+        """For each row of `inputs` and their `features`: the log-probability of its `actions`, and the entropy."""
+        outputs = self._outputs(features, inputs)
         if isinstance(self.action_space, spaces.Discrete):
             # Torch is several times slower over a short last axis than over a first one.
             log_odds = outputs.T.contiguous().log_softmax(0)
-            return values, log_odds.gather(0, actions.long().view(1, -1))[0], -(log_odds.exp() * log_odds).sum(0)
+            return log_odds.gather(0, actions.long().view(1, -1))[0], -(log_odds.exp() * log_odds).sum(0)
         spread = [self.log_std] if isinstance(self.action_space, spaces.Box) else []
         distribution = self.action_dist.proba_distribution(outputs, *spread)
-        return values, distribution.log_prob(actions.float()), distribution.entropy()
+        return distribution.log_prob(actions.float()), distribution.entropy()
 
     def _outputs(self, features: torch.Tensor, inputs: Inputs) -> torch.Tensor:
         outputs = self.action_net(self.mlp_extractor.forward_actor(features))

@@ -1,5 +1,6 @@
-"""What PPO has learned: one network for each kind of agent."""
+"""What PPO and the other learners with networks have learned: one network for each kind of agent."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any
@@ -10,11 +11,12 @@ from gymnasium import spaces
 
 from rubi_agents.kinds import Kind
 from rubi_agents.saving import load_policy, save_policy, space_from_json, space_to_json
-from rubi_agents.sb3.actor import Actor, Arrays
-from rubi_agents.sb3.networks import network_class, network_name
+from rubi_agents.sb3.actor import Actor, Arrays, in_parts
+from rubi_agents.sb3.networks import FEATURES, network_class, network_name
+from rubi_agents.sb3.recurrent import MEMORY, RecurrentNetwork
 from rubi_agents.spaces import masks_by_agent
 from rubi_envs.core.agents import names_from_json, names_to_json
-from rubi_envs.core.errors import InputError, some
+from rubi_envs.core.errors import InputError, real_number, some
 from rubi_envs.jit.decorators import Array
 
 
@@ -28,9 +30,18 @@ class SharedPolicy:
         agents: The names of the agents that it was trained with.
         game: The task's arguments, such as `max_cycles`, for a later user of the policy.
         seed: Starts its generator.
+        epsilon: If given, the networks give action values. It then takes the best action or, with this chance, any.
     """
 
-    def __init__(self, actors: Sequence[Actor], agents: Sequence[Any], game: Mapping[str, Any], seed: int = 0) -> None:
+    def __init__(
+        self,
+        actors: Sequence[Actor],
+        agents: Sequence[Any],
+        game: Mapping[str, Any],
+        seed: int = 0,
+        epsilon: float | None = None,
+    ) -> None:
+        self.epsilon = epsilon
         self.actors, self.game, self.rng = list(actors), dict(game), np.random.default_rng(seed)
         self.agents = list(agents) if len(actors) > 1 or actors[0].identify else None
         """None if it plays any team."""
@@ -46,14 +57,14 @@ class SharedPolicy:
                 seen = np.fromiter((observations[agent] for agent in places), object)
             masks = masks_by_agent(dict.fromkeys(places, actor.kind.action_space), observations, infos)
             inputs = actor.inputs(seen[None], None if masks is None else masks[None], np.array([*places.values()]))
-            chosen = actor.actions(self._choose(actor, inputs, (1, len(places))))[0]
+            chosen = actor.actions(self._choose(actor, inputs, list(places)))[0]
             actions.update(zip(places, chosen.tolist() if chosen.ndim == 1 else chosen, strict=True))
         return {agent: actions[agent] for agent in observations}
 
     def act_batch(self, observations: Array, masks: Array | None = None) -> Array:
         """Worlds × agents actions, for a batch's `observations` and its `masks`, if it has any."""
         by_kind = zip(self.actors, self.inputs(observations, masks), strict=True)
-        return self.joint([self._choose(actor, it, next(iter(it.values())).shape[:2]) for actor, it in by_kind])
+        return self.joint([self._choose(actor, it) for actor, it in by_kind])
 
     def inputs(self, observations: Array, masks: Array | None) -> list[Arrays]:
         """Each actor's inputs, for a batch's `observations` and its `masks`, if it has any."""
@@ -92,7 +103,9 @@ class SharedPolicy:
             }
             for actor in self.actors
         ]
-        save_policy(path, "ppo", agents=names_to_json(self.agents or []), game=self.game, actors=actors)
+        save_policy(
+            path, "ppo", agents=names_to_json(self.agents or []), game=self.game, epsilon=self.epsilon, actors=actors
+        )
 
     @staticmethod
     def load(path: str | PathLike[str], seed: int = 0) -> "SharedPolicy":
@@ -109,14 +122,20 @@ class SharedPolicy:
             kind = Kind(np.array(saved["numbers"], np.int64), *map(space_from_json, saved["spaces"]))
             actor, make = Actor(kind, saved["identify"], saved["options"]), network_class(saved["network"], False)
             with torch.random.fork_rng([]):
-                actor.network = make(actor.inputs_space, actor.outputs_space, lambda _: 0.0, **actor.options)
+                actor.make_network(make)
             weights = {name: np.asarray_chkfinite(values, np.float32) for name, values in saved["weights"].items()}
             actor.network.load_state_dict({name: torch.from_numpy(values) for name, values in weights.items()})
             actors.append(actor)
-        return SharedPolicy(actors, [names_from_json(name) for name in document["agents"]], document["game"], seed)
+        agents, epsilon = [names_from_json(name) for name in document["agents"]], document.get("epsilon")
+        policy = RecurrentPolicy if isinstance(actors[0].network, RecurrentNetwork) else SharedPolicy
+        return policy(
+            actors, agents, document["game"], seed, None if epsilon is None else real_number("epsilon", epsilon, 0, 1)
+        )
 
-    def _choose(self, actor: Actor, inputs: Arrays, slots: tuple[int, ...]) -> Array:
-        return actor.choose(inputs, actor.noise(self.rng, slots) * (not isinstance(actor.outputs_space, spaces.Box)))
+    def _choose(self, actor: Actor, inputs: Arrays, agents: list[Any] | None = None) -> Array:
+        """The choices of `actor`, for a batch's `inputs` or for those of the named `agents` of one world."""
+        noise = actor.noise(self.rng, inputs[FEATURES].shape[:2], self.epsilon)
+        return actor.choose(inputs, noise * (not isinstance(actor.outputs_space, spaces.Box)))
 
     def _members(self, agents: Mapping[str, Any]) -> list[dict[Any, int]]:
         """For each actor, those of `agents` that are its own, with their places in its kind."""
@@ -127,6 +146,64 @@ class SharedPolicy:
         if sum(map(len, members)) < len(agents):
             raise InputError(f"the policy was not trained for {some([it for it in agents if it not in self.agents])}")
         return members
+
+
+class RecurrentPolicy(SharedPolicy):
+    """A SharedPolicy whose agents remember what they have seen. Call `reset()` when an episode starts."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._by_name: dict[Any, Array] = {}
+        self._by_kind: dict[int, Array] = {}
+
+    def __call__(self, observations: Mapping[str, Any], infos: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        self._by_name = {agent: it for agent, it in self._by_name.items() if agent in observations}
+        return super().__call__(observations, infos)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "RecurrentPolicy":
+        """A copy has a memory and a generator of its own. It shares the networks, which playing does not change."""
+        other = copy.copy(self)
+        other.rng, other._by_name, other._by_kind = copy.deepcopy(self.rng, memo), {**self._by_name}, {**self._by_kind}
+        return other
+
+    def reset(self) -> None:
+        """Forget everything."""
+        self._by_name, self._by_kind = {}, {}
+
+    def forget(self, slots: Array) -> None:
+        """Make the agents that `slots` flags, as worlds × agents, start afresh: those whose episode is not running."""
+        for number, memory in self._by_kind.items() if slots.any() else ():
+            self._by_kind[number] = memory * ~self.columns(self.actors[number], slots)[..., None]
+
+    def inputs(self, observations: Array, masks: Array | None) -> list[Arrays]:
+        by_kind = super().inputs(observations, masks)
+        for number, (actor, inputs) in enumerate(zip(self.actors, by_kind, strict=True)):
+            slots = inputs[FEATURES].shape[:2]
+            inputs[MEMORY] = self._by_kind[number] if number in self._by_kind else _blank(actor, *slots)
+            if inputs[MEMORY].shape[:2] != slots:
+                raise InputError("the policy remembers a batch of another size: call its reset() first")
+        return by_kind
+
+    def remember(self, actor: Actor, inputs: Arrays) -> None:
+        """Let the agents of `actor` remember their `inputs` in a batch."""
+        self._by_kind[self.actors.index(actor)] = _remembered(actor, inputs)
+
+    def _choose(self, actor: Actor, inputs: Arrays, agents: list[Any] | None = None) -> Array:
+        if agents is None:
+            self.remember(actor, inputs)
+        else:
+            blank = _blank(actor)
+            inputs[MEMORY] = np.array([[self._by_name.get(agent, blank) for agent in agents]])
+            self._by_name.update(zip(agents, _remembered(actor, inputs)[0], strict=True))
+        return super()._choose(actor, inputs)
+
+
+def _blank(actor: Actor, *slots: int) -> Array:
+    return np.zeros((*slots, actor.options["width"]), np.float32)
+
+
+def _remembered(actor: Actor, inputs: Arrays) -> Array:
+    return in_parts(actor.network.remember, inputs).reshape(inputs[MEMORY].shape)
 
 
 def _from_format_1(document: dict[str, Any]) -> dict[str, Any]:

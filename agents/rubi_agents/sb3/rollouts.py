@@ -1,16 +1,18 @@
 """Collecting PPO's samples straight from a batch's arrays."""
 
+import copy
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rubi_agents.limits import require_finite, require_scalar
 from rubi_agents.sb3.actor import Arrays, in_parts
 from rubi_agents.sb3.networks import FEATURES
-from rubi_agents.sb3.policy import SharedPolicy
-from rubi_envs.core.batch import Batch
+from rubi_agents.sb3.policy import RecurrentPolicy, SharedPolicy
+from rubi_envs.core.batch import Batch, Step
 from rubi_envs.core.infos import ACTION_MASK
+from rubi_envs.core.policy import forget_absent
 from rubi_envs.jit.decorators import Array
 
 
@@ -58,7 +60,7 @@ class Explorer:
 
     def act(self, observations: Array, masks: Array | None) -> Array:
         """Worlds × agents actions for the real worlds' `observations` and `masks`."""
-        self.decisions = list(self._decide(observations, masks, self._rng))
+        self.decisions[:] = self._decide(observations, masks, self._rng)
         return self.policy.joint([it.choices for it in self.decisions])
 
     def react(self, worlds: Array, observations: Array, masks: Array | None, same_draws: bool) -> Array:
@@ -81,8 +83,41 @@ class Explorer:
 
     def _decide(self, observations: Array, masks: Array | None, rng: np.random.Generator) -> Iterator[Decision]:
         for actor, inputs in zip(self.policy.actors, self.policy.inputs(observations, masks), strict=True):
-            noise = actor.noise(rng, inputs[FEATURES].shape[:2])
+            noise = actor.noise(rng, inputs[FEATURES].shape[:2], self.policy.epsilon)
             yield Decision(inputs, noise, actor.choose(inputs, noise))
+
+
+class RecurrentExplorer(Explorer):
+    """An Explorer for a RecurrentPolicy. Each twin gets a copy, which remembers what was seen in that twin."""
+
+    policy: RecurrentPolicy
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "RecurrentExplorer":
+        other = copy.copy(self)  # It shares the list of the real decisions.
+        other.policy = copy.deepcopy(self.policy, memo)
+        return other
+
+    def reset(self) -> None:
+        """Forget everything."""
+        self.policy.reset()
+
+    def forget(self, slots: Array) -> None:
+        """As `RecurrentPolicy.forget`."""
+        self.policy.forget(slots)
+
+    def act(self, observations: Array, masks: Array | None) -> Array:
+        actions = super().act(observations, masks)
+        self._remember([it.inputs for it in self.decisions])
+        return actions
+
+    def react(self, worlds: Array, observations: Array, masks: Array | None, same_draws: bool) -> Array:
+        actions = super().react(worlds, observations, masks, same_draws)
+        self._remember(self.policy.inputs(observations, masks))
+        return actions
+
+    def _remember(self, by_kind: list[Arrays]) -> None:
+        for actor, inputs in zip(self.policy.actors, by_kind, strict=True):
+            self.policy.remember(actor, inputs)
 
 
 class Collector:
@@ -96,10 +131,7 @@ class Collector:
     def step(self) -> list[Transition]:
         """Play one step in every world, and return it for each kind of agent."""
         env, policy, acted = self.env, self._policy, self.env.acting.copy()
-        step = env.advance(env.checked(self._explorer.act(self._observations, self._masks)))
-        require_scalar(step.rewards)
-        require_finite(step.rewards, env.possible_agents)
-        self._observations, self._masks = step.observations, step.infos.get(ACTION_MASK)
+        step = self._play()
         ended, cut_off = acted & ~env.acting, acted & step.truncated & ~step.terminated
         final_values = np.zeros(acted.shape, np.float32)
         if cut_off.any():
@@ -117,7 +149,18 @@ class Collector:
         by_kind = zip(self._policy.actors, self._policy.inputs(self._observations, self._masks), strict=True)
         return [in_parts(actor.network.predict_values, it).reshape(self.env.worlds, -1) for actor, it in by_kind]
 
+    def _play(self) -> Step:
+        env = self.env
+        actions = self._explorer.act(self._observations, self._masks)
+        forget_absent(self._explorer, env.acting)
+        step = env.advance(env.checked(actions))
+        require_scalar(step.rewards)
+        require_finite(step.rewards, env.possible_agents)
+        self._observations, self._masks = step.observations, step.infos.get(ACTION_MASK)
+        return step
+
     def _restart(self, worlds: Array) -> None:
+        forget_absent(self._explorer, self.env.acting)
         if len(worlds):
             self._observations[worlds], infos = self.env.reset_worlds(worlds, None, None)
             if self._masks is not None:

@@ -32,9 +32,8 @@ class Samples:
     returns: Array
 
     def __init__(self, network: Network, settings: PPOSettings, rng: np.random.Generator) -> None:
-        self._network, self._settings, self._rng = network, settings, rng
-        self._spread = RunningMeanStd()
-        self._discounted: Any = 0.0
+        self.network, self._settings, self._rng = network, settings, rng
+        self.scale = RewardScale(settings.discount)
         self._columns: list[torch.Tensor] = []
         self._inputs: dict[str, torch.Tensor] = {}
 
@@ -49,16 +48,17 @@ class Samples:
         choices, acted, rewards, ended, final_values = map(np.array, columns)
         if not acted.any():
             return 0
-        inputs = {name: _rows(it, acted) for name, it in _stacked([step.inputs for step in rollout]).items()}
+        inputs = {name: _rows(it, acted) for name, it in stacked([step.inputs for step in rollout]).items()}
         choices, values = _rows(choices, acted), np.zeros(acted.shape, np.float32)
-        values[acted], log_probs = in_parts(self._evaluate, {**inputs, CHOICES: choices}).T
+        self._inputs = {name: torch.from_numpy(it) for name, it in inputs.items()}
+        values[acted], log_probs = self._evaluated(inputs, choices, acted).T
         if self._settings.normalise:
-            rewards = self._normalised(rewards, acted, ended)
+            self.scale.update(rewards, acted, ended)
+            rewards = np.clip(rewards / self.scale.deviation, -LARGEST_REWARD, LARGEST_REWARD)
         following = np.where(ended, final_values, np.concatenate([values[1:], last_values[None]]))
         gains = advantages(rewards, values, following, acted & ~ended, self._settings)[acted].astype(np.float32)
         self.values = values[acted]
         self.returns = gains + self.values
-        self._inputs = {name: torch.from_numpy(it) for name, it in inputs.items()}
         self._columns = [torch.from_numpy(it) for it in (choices, self.values, log_probs, gains, self.returns)]
         return len(gains)
 
@@ -69,18 +69,39 @@ class Samples:
             inputs: Any = {name: it.index_select(0, rows) for name, it in self._inputs.items()}
             yield RolloutBufferSamples(inputs, *(it.index_select(0, rows) for it in self._columns))
 
+    def _evaluated(self, inputs: Arrays, choices: Array, acted: Array) -> Array:
+        """Each sample's value and log-probability, as samples × 2. The samples are the places that `acted` flags."""
+        return in_parts(self._evaluate, {**inputs, CHOICES: choices})
+
     def _evaluate(self, inputs: dict[str, torch.Tensor]) -> torch.Tensor:
-        values, log_probs, _ = self._network.evaluate_actions(inputs, inputs[CHOICES])
+        values, log_probs, _ = self.network.evaluate_actions(inputs, inputs[CHOICES])
         return torch.column_stack([values, log_probs])
 
-    def _normalised(self, rewards: Array, acted: Array, ended: Array) -> Array:
-        """`rewards` over the running standard deviation of their discounted sums."""
+
+class RewardScale:
+    """The running mean and standard deviation of sums of rewards, discounted by `discount`."""
+
+    def __init__(self, discount: float) -> None:
+        self._discount, self._spread = discount, RunningMeanStd()
+        self._discounted: Any = 0.0
+
+    @property
+    def mean(self) -> float:
+        """Their mean."""
+        return float(self._spread.mean)
+
+    @property
+    def deviation(self) -> float:
+        """Their standard deviation, which is never 0."""
+        return float(np.sqrt(self._spread.var + 1e-8))
+
+    def update(self, rewards: Array, acted: Array, ended: Array) -> None:
+        """Add the `rewards` of consecutive steps, for those who `acted`. A sum starts anew after it has `ended`."""
         discounted = np.empty_like(rewards)
         for step, paid in enumerate(rewards):
-            discounted[step] = self._discounted * self._settings.discount + paid * acted[step]
+            discounted[step] = self._discounted * self._discount + paid * acted[step]
             self._discounted = discounted[step] * ~ended[step]
         self._spread.update(discounted[acted])
-        return np.clip(rewards / np.sqrt(self._spread.var + 1e-8), -LARGEST_REWARD, LARGEST_REWARD)
 
 
 def advantages(rewards: Array, values: Array, following: Array, goes_on: Array, settings: PPOSettings) -> Array:
@@ -99,8 +120,8 @@ def advantages(rewards: Array, values: Array, following: Array, goes_on: Array, 
     return gains
 
 
-def _stacked(steps: Sequence[Arrays]) -> Arrays:
-    """An environment may give its first mask in the course of a rollout. Until then, everything was legal."""
+def stacked(steps: Sequence[Arrays]) -> Arrays:
+    """The inputs of `steps`, along a new first axis. Until an environment gave its first mask, all was legal."""
     return {
         name: np.array([step[name] if name in step else np.ones_like(last) for step in steps])
         for name, last in steps[-1].items()
