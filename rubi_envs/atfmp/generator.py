@@ -23,7 +23,12 @@ REGION_CENTRE = "IND"
 
 
 def generate(flights: int = FULL_DAY, seed: int = 0) -> Scenario:
-    """A day of `flights` flights. Fewer flights get a smaller region and fewer hours, so the sky stays as busy."""
+    """Draw a day of flights between US airports, with sectors and capacities that congest it.
+
+    Args:
+        flights: How many, from 1 to 1,000,000. Fewer get a smaller region and fewer hours, so the sky stays as busy.
+        seed: Picks the day. The same `flights` and `seed` give the same day on every machine.
+    """
     return _generate(whole_number("flights", flights, 1, MAX_FLIGHTS), whole_number("scenario_seed", seed, 0))
 
 

@@ -39,14 +39,21 @@ USUAL_CAPACITY = 30
 def log_linear(
     airspace: Airspace, max_delay: int | None, seed: int, progress: Progress = silent
 ) -> Iterator[tuple[float, Array]]:
-    """After each sweep, yield the fraction done and their choices, which the next sweep overwrites."""
+    """After each sweep over the aircraft, yield the fraction done and their choices, which the next sweep overwrites.
+
+    Args:
+        airspace: The day to plan.
+        max_delay: The longest delay that may be chosen, in minutes. By default, as long as could be of use.
+        seed: The same seed gives the same choices.
+        progress: Not called, as this method has no stage before its first sweep.
+    """
     greedy = airspace.greedy()
     if max_delay is None:
         # No one waits longer in a good plan than everyone together in the greedy one.
         max_delay = int(min(greedy.sum(), max(2 * greedy.max(), 1440)))
     max_delay = min(max_delay, LONGEST_CHOICE)
     traffic = airspace.with_slack(max_delay)
-    random = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     choices = np.zeros(airspace.flights, np.int64)
     prices = np.zeros_like(traffic.capacity)
     room = np.empty_like(prices)
@@ -64,7 +71,7 @@ def log_linear(
             _reprice(prices, room, np.float32(price_step * damping * MINUTE))
         else:
             prices[:] = 0
-        revise_all(traffic, room, prices, choices, max_delay, temperature, float(weight), random.random(len(choices)))
+        revise_all(traffic, room, prices, choices, max_delay, temperature, float(weight), rng.random(len(choices)))
         yield sweep / len(stages), choices
 
 
@@ -79,7 +86,18 @@ def revise_all(
     weight: float,
     draws: Array,
 ) -> None:
-    """Let each flight in turn draw a new choice, and keep `room` up to date."""
+    """Let each flight in turn draw a new choice, and keep `room` up to date.
+
+    Args:
+        traffic: The flights and the capacities.
+        room: Each cell's capacity less its occupancy under `choices`. Shape (cells,).
+        prices: Each cell's price, in the units of `prices.py`. Shape (cells,).
+        choices: Each flight's delay, which is changed in place. Shape (flights,).
+        max_delay: The longest delay that may be drawn.
+        temperature: Of the softmax, in minutes.
+        weight: What meeting a full cell costs, in minutes.
+        draws: A uniform random number from 0 up to 1 for each flight. Shape (flights,).
+    """
     paid = np.empty(padded(max_delay), np.int64)
     met = np.empty(padded(max_delay), np.int32)
     costs = np.empty(max_delay + 1)

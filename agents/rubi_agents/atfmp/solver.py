@@ -34,9 +34,15 @@ def solve(
     policy: str | PathLike[str] | None = None,
     progress: Progress = silent,
 ) -> Plan:
-    """Plan ground delays that overload no sector, by a `method` (log-linear by default) or a saved `policy`.
+    """Plan ground delays that overload no sector. The plan's total delay is never above the greedy scheduler's.
 
-    `max_delay` limits the learners' choices, not the scheduler.
+    Args:
+        scenario: The day to plan, from `load_scenario` or `generate`.
+        method: "log-linear", the default, or "rubi", the paper's method.
+        seed: The same seed gives the same plan.
+        max_delay: The longest delay, in minutes, that the learners may choose. The scheduler may add to it.
+        policy: Instead of a method, a policy.json from `rubi train --learner ppo`, or its folder.
+        progress: Called now and then with the name of a stage and the fraction of it that is done.
     """
     if method and policy:
         raise InputError("give a method or a policy, not both")
@@ -52,10 +58,10 @@ def solve(
     steps = learner(airspace, max_delay, seed, progress)
     abandoned = Event()
 
-    def report_bound(done: float) -> None:
+    def report_bound(fraction: float) -> None:
         if abandoned.is_set():
             raise CancelledError
-        progress("Bounding", done)
+        progress("Bounding", fraction)
 
     with ThreadPoolExecutor(1) as pool:
         bounding = pool.submit(lower_bound, scenario, report_bound)
@@ -70,13 +76,19 @@ def solve(
 def best_choices(
     airspace: Airspace, steps: Iterator[tuple[float, Array]], progress: Progress = silent
 ) -> tuple[Array, list[Checkpoint]]:
-    """The choices that the scheduler made most of, greedy's among them, and the learning curve."""
+    """Run a learner to its end. Return the choices with the least delay once scheduled, and the learning curve.
+
+    Args:
+        airspace: The day that is being planned.
+        steps: Yields the fraction done and the choices, of shape (flights,), after each step of learning.
+        progress: Called with "Learning" and that fraction.
+    """
     best = np.zeros(airspace.flights, np.int64)
     least = int(airspace.schedule(best).sum())
     curve = [Checkpoint(0, 0, least)]
-    for step, (done, choices) in enumerate(steps, 1):
-        progress("Learning", done)
-        if done * CHECKPOINTS >= len(curve):
+    for step, (fraction, choices) in enumerate(steps, 1):
+        progress("Learning", fraction)
+        if fraction * CHECKPOINTS >= len(curve):
             curve.append(Checkpoint(step, int(choices.sum()), int(airspace.schedule(choices).sum())))
             if curve[-1].scheduled < least:
                 best, least = choices.copy(), curve[-1].scheduled

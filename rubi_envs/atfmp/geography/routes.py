@@ -22,11 +22,12 @@ class Legs(NamedTuple):
     minutes: Array
 
     def where(self, rows: Array | slice) -> "Legs":
+        """The flights that `rows` picks."""
         return Legs(*(np.ascontiguousarray(column[rows]) for column in self))
 
 
 class Sectors(Protocol):
-    """A division of the sky."""
+    """A division of the sky. `names` and `outlines` have an item for each sector."""
 
     names: list[str]
     outlines: list[Outline]
@@ -36,6 +37,7 @@ class Sectors(Protocol):
 
 
 def unit_vectors(latitude: Array, longitude: Array) -> Array:
+    """Places in degrees, each of shape (places,), as points on the unit sphere. Shape (places, 3)."""
     north, east = np.radians(latitude), np.radians(longitude)
     return np.column_stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)])
 
@@ -74,7 +76,7 @@ def positions(legs: Legs) -> tuple[Array, Array]:
 
 
 def fly(legs: Legs, sectors: Sectors) -> Crossings:
-    """The crossings of all `legs`. A flight has none for its time outside every sector."""
+    """When each of the `legs` is in each of the `sectors`. A flight has none outside them."""
     return Crossings(*map(np.concatenate, zip(*_fly_in_parts(legs, sectors), strict=True)))
 
 

@@ -19,6 +19,10 @@ class EqualLoadSectors:
     """Boxes that hold about equally many flight-minutes, made by cutting the longer side again and again.
 
     Past MOST_SECTORS the boxes stay and their capacities grow, which keeps a flight's crossings few.
+
+    Args:
+        legs: The flights to divide the sky for.
+        count: How many sectors to make. By default, one for each FLIGHT_MINUTES_PER_SECTOR.
     """
 
     def __init__(self, legs: Legs, count: int | None = None) -> None:
@@ -34,6 +38,7 @@ class EqualLoadSectors:
         self.names = [f"S{number:03}" for number in range(len(self.outlines))]
 
     def locate(self, longitude: Array, latitude: Array) -> Array:
+        """The number of each point's sector. The outer boxes have no end, so every point has one."""
         cuts = np.array(self._cuts).reshape(-1, 4)
         return _descend(
             self._unwrapped(longitude, latitude), cuts[:, 0].copy(), cuts[:, 1:].astype(np.int64), self._root
@@ -54,8 +59,8 @@ class EqualLoadSectors:
             value = np.partition(points[axis], middle)[middle]
             below = points[axis] < value
             if below.any():
-                left = self._divide(points[:, below], count // 2)
-                right = self._divide(points[:, ~below], count - count // 2)
+                left = self._divide(points.compress(below, axis=1), count // 2)
+                right = self._divide(points.compress(~below, axis=1), count - count // 2)
                 self._cuts.append((value, axis, left, right))
                 return len(self._cuts) - 1
         # The outline hugs the traffic: a box on the coast would otherwise reach far out to sea.
@@ -76,7 +81,13 @@ def _descend(points: Array, values: Array, cuts: Array, root: int) -> Array:
 
 
 def capacity_from_demand(crossings: Crossings, sectors: int, fraction: float = CAPACITY_FRACTION) -> Array:
-    """A `fraction` of each sector's peak demand, rounded up, and at least LEAST_CAPACITY."""
+    """A `fraction` of each sector's peak demand, rounded up, and at least LEAST_CAPACITY. Shape (sectors,).
+
+    Args:
+        crossings: When each flight is in each sector, with no delays.
+        sectors: How many sectors there are.
+        fraction: The capacity over the peak demand.
+    """
     origin = crossings.enter.min()
     change = np.zeros((sectors, crossings.leave.max() - origin + 1), np.int32)
     np.add.at(change, (crossings.sector, crossings.enter - origin), np.int32(1))

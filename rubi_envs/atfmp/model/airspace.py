@@ -13,7 +13,17 @@ MAX_WAIT = 365 * 1440
 
 
 class Airspace:
-    """Holds a scenario's `Traffic`, and lengthens its horizon as delays need. Arrays of flights are in rank order."""
+    """Runs the scheduler on a scenario, and measures how full its sectors are under any delays.
+
+    Delays are whole minutes. Item k of an array of flights belongs to `scenario.flights[k]`.
+
+    Args:
+        scenario: The day of air traffic.
+
+    Attributes:
+        flights: How many flights there are.
+        traffic: The scenario as compiled code needs it. It is replaced by a longer one when delays need the room.
+    """
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
@@ -21,19 +31,26 @@ class Airspace:
         self.traffic = lay_out(scenario, 64)
 
     def with_slack(self, minutes: int) -> Traffic:
-        """The traffic, with room for delays of at least `minutes`."""
+        """Return the traffic, laid out afresh if it has no room for a delay of `minutes`."""
         if minutes > self.traffic.slack:
             self.traffic = lay_out(self.scenario, minutes)
         return self.traffic
 
     def widen(self) -> None:
-        """Make room for a flight that the scheduler could not place."""
+        """Double the room for delays, for a flight that the scheduler could not place."""
         if self.traffic.slack >= MAX_WAIT:
             raise InputError("the capacities are so low that a flight would wait more than a year")
         self.with_slack(min(2 * self.traffic.slack, MAX_WAIT))
 
     def schedule(self, choices: ArrayLike) -> Array:
-        """The delays that the scheduler gives for `choices`, which is one for each flight, or rows of that."""
+        """Give each flight in turn the shortest delay, from its own choice on, at which it overloads no sector.
+
+        Args:
+            choices: The delay that each flight asks for. Shape (flights,), or (plans, flights) for several plans.
+
+        Returns:
+            The delays, in the shape of `choices`.
+        """
         checked = self._checked(choices, (1, 2))
         rows = checked.reshape(-1, self.flights)
         delays = np.empty_like(rows)
@@ -42,11 +59,18 @@ class Airspace:
         return delays.reshape(checked.shape)
 
     def greedy(self) -> Array:
-        """The scheduler's delays when every choice is 0."""
+        """The scheduler's delays when every choice is 0. Shape (flights,)."""
         return self.schedule(np.zeros(self.flights, np.int64))
 
     def load(self, delays: ArrayLike) -> tuple[Array, Array]:
-        """Occupancy and capacity as sectors × minutes, from the scenario's first minute on."""
+        """How many aircraft are in each sector in each minute, and how many may be.
+
+        Args:
+            delays: Each flight's delay, taken as it is, without the scheduler. Shape (flights,).
+
+        Returns:
+            Occupancy and capacity, each of shape (sectors, minutes), from the scenario's first minute on.
+        """
         checked = self._checked(delays, (1,))
         capacity = self.traffic.capacity
         room = np.empty_like(capacity)
@@ -56,7 +80,11 @@ class Airspace:
         return (capacity - room)[:cells].reshape(shape), capacity[:cells].reshape(shape).copy()
 
     def overload(self, delays: ArrayLike) -> Array:
-        """For each sector, the aircraft above capacity, summed over the minutes."""
+        """For each sector, the aircraft above capacity, summed over the minutes. Shape (sectors,).
+
+        Args:
+            delays: Each flight's delay, taken as it is, without the scheduler. Shape (flights,).
+        """
         occupancy, capacity = self.load(delays)
         return np.maximum(occupancy - capacity, 0).sum(axis=1)
 

@@ -15,7 +15,7 @@ HIGHEST_PRICE = 2**30
 
 @inlined
 def route_price(traffic: Traffic, prices: Array, flight: int, delay: int) -> int:
-    """The sum of the prices of a flight's cells."""
+    """The sum of the `prices` of the cells that a `flight` uses at this `delay`."""
     total = 0
     for crossing in route(traffic, flight):
         enter, minutes = traffic.enter[crossing] + delay, traffic.minutes[crossing]
