@@ -14,7 +14,7 @@ from rubi_agents.baselines import idle
 from rubi_agents.evaluation import EVALUATION_SEED, Evaluator, play
 from rubi_agents.learners import load_learner
 from rubi_agents.make_env import MakeEnv
-from rubi_agents.statistics import mean, scalar
+from rubi_agents.statistics import mean
 
 from rubi_envs.atfmp import load_scenario
 from rubi_envs.core.loading import NamedEnv
@@ -29,7 +29,7 @@ def trained(make_env: MakeEnv, seed: int, steps: int) -> Any:
 
 
 def show(name: str, results: list[float], form: str) -> None:
-    print(f"{name}: {scalar(mean, results):{form}}, from {min(results):{form}} to {max(results):{form}}", flush=True)
+    print(f"{name}: {mean(results):{form}}, from {min(results):{form}} to {max(results):{form}}", flush=True)
 
 
 def air_traffic(training_day: str, test_day: str) -> None:

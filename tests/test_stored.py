@@ -1,7 +1,9 @@
 """Files as each released format wrote them. They are never regenerated: every later release must open them whole."""
 
 from rubi_agents.atfmp import solve
+from rubi_agents.bench import Folder
 from rubi_agents.report.comparison import Comparison
+from rubi_agents.report.page import write_report
 from rubi_agents.roles import perform
 from rubi_agents.tabular.policy import TabularPolicy
 from rubi_wrappers import Partition
@@ -32,3 +34,12 @@ def test_policies():
 
 def test_benchmark():
     assert Comparison([STORED / "bench"]).entrants["idle"].curves("rubi/ATFMPSmall-v0").shape == (11, 1)
+
+
+def test_benchmark_of_format_2_and_a_report_of_both(tmp_path):
+    folder = Folder(STORED.with_name("format_2") / "bench")
+    assert folder.cell("q-learning+team").chosen is not None and not folder.failures
+    assert perform(make_parallel("rubi/Switch2-v0", layout="A.G"), folder.policy("q-learning+team")).steps == 2
+    comparison = write_report([STORED / "bench", folder.path], tmp_path, baselines=False)
+    assert comparison.entrants["q-learning+team"].scores("corridor").tolist() == [1]
+    assert comparison.entrants["idle"].scores("rubi/ATFMPSmall-v0").tolist() == [0]

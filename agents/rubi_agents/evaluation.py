@@ -38,10 +38,11 @@ def for_testing(env: NamedEnv) -> NamedEnv:
 
 
 class Evaluator:
-    """Scores policies on the unshaped form of `env`, an environment or its name."""
+    """Scores policies on the unshaped form of `env`, an environment or its name; with `test`, on its test maps."""
 
-    def __init__(self, env: NamedEnv | str) -> None:
-        self.env = for_testing(NamedEnv(env) if isinstance(env, str) else env)
+    def __init__(self, env: NamedEnv | str, test: bool = True) -> None:
+        env = NamedEnv(env) if isinstance(env, str) else env
+        self.env = for_testing(env) if test else env
         spec = self.env.spec
         self._score = resolved(spec.score) if spec and spec.score else None
         self.has_scale = self._score is not None

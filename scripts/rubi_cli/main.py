@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rubi_cli import air_traffic, benchmark, own_environments, reproduce, train
+from rubi_cli import air_traffic, benchmark, own_environments, replay, reproduce, train
 from rubi_cli.options import RefusingRepeats
 from rubi_envs import TASKS, InputError
 from rubi_envs.core.registry import load_installed_tasks
@@ -27,6 +27,7 @@ app.command()(own_environments.partition)
 app.command(cls=train.SeveralRewards)(train.train)
 app.command(cls=benchmark.ListOptions)(benchmark.bench)
 app.command()(benchmark.report)
+app.command()(replay.replay)
 app.add_typer(reproduce.app, name="reproduce")
 
 

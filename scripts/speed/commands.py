@@ -62,6 +62,7 @@ def measure(report: Report) -> None:
             "12",
             "--steps",
             "400000",
+            "--no-report",
         )
         one, two = (
             timed(f"bench, 12 runs, {jobs} jobs", *runs, "--jobs", jobs, "--out", folder / jobs) for jobs in "12"

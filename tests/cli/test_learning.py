@@ -49,7 +49,7 @@ def test_bench_and_report(rubi, tmp_path):
     options = "--tasks", "rubi/ATFMPSmall-v0", "rubi/Switch2-v0", "--rewards", "local,team", "--seeds", 2, "--steps", 20
     assert "random+team" in rubi("bench", "random", *options, "--out", tmp_path)
     assert "Switch2-v0" in rubi("report", tmp_path) and (tmp_path / "report.html").exists()
-    assert "other settings" in rubi("bench", "idle", *options, "--out", tmp_path, fails=True)
-    assert "no algorithm" in rubi("bench", "magic", "--out", tmp_path / "new", fails=True)
+    assert "other settings" in rubi("bench", "idle", *options[:-1], 21, "--out", tmp_path, fails=True)
+    assert "no learner" in rubi("bench", "magic", "--out", tmp_path / "new", fails=True)
     assert "8 runs failed" in rubi("bench", "builtins:len", *options, "--out", tmp_path / "new", fails=True)
     assert "not a benchmark's folder" in rubi("report", tmp_path / "absent", fails=True)

@@ -1,118 +1,148 @@
-"""A benchmark's folder: its settings, one file for each run, and the results in marl-eval's layout."""
+"""A benchmark's folder: its settings, one file for each run, and the policies of built-in algorithms."""
 
-from dataclasses import asdict, dataclass
-from importlib.metadata import distributions
-from itertools import product
+import re
+from collections.abc import Iterator
+from dataclasses import asdict
+from os import PathLike
 from pathlib import Path
-from platform import python_version
-from typing import Any, NamedTuple
+from typing import Any
 
+from rubi_agents.bench.cells import Cell, Contents, Key
+from rubi_agents.bench.formats import FORMAT, read_contents, read_record
 from rubi_agents.bench.run import Record
-from rubi_agents.evaluation import checkpoints
-from rubi_envs.core.errors import InputError
-from rubi_envs.files.documents import read_document, write_document
-from rubi_envs.files.output import staged
+from rubi_agents.saving import load_policy
+from rubi_envs.core.errors import InputError, some
+from rubi_envs.files.documents import write_document
+from rubi_envs.files.output import replacing
 
-FORMAT = 1
-SETTINGS, RESULTS, RUNS = "settings.json", "results.json", "runs"
-RECORDED = {"rubi-envs", "numpy", "numba", "scipy", "pettingzoo", "gymnasium", "torch", "stable-baselines3"}
-
-
-class Key(NamedTuple):
-    algorithm: str
-    reward: str
-    task: str
-    seed: int
-
-    @property
-    def label(self) -> str:
-        return self.algorithm if self.reward == "local" else f"{self.algorithm}+{self.reward}"
-
-
-@dataclass
-class Settings:
-    """`algorithms` maps each name to how it was given."""
-
-    algorithms: dict[str, str]
-    rewards: list[str]
-    tasks: list[str]
-    seeds: list[int]
-    steps: int
-
-    def runs(self) -> list[Key]:
-        return [Key(*parts) for parts in product(self.algorithms, self.rewards, self.tasks, self.seeds)]
+SETTINGS, RESULTS = "settings.json", "results.json"
+RUNS, TUNING, POLICIES, OUTDATED = "runs", "tuning", "policies", "outdated"
 
 
 class Folder:
-    """`records` has the runs that have ended, well or badly."""
+    """The benchmark in the folder `path`, of any format.
 
-    def __init__(self, path: Path) -> None:
-        if not (path / SETTINGS).is_file():
+    Attributes:
+        contents: Its cells, and what is known of their tasks, algorithms and rewards.
+        format: The version of its layout.
+    """
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.path = Path(path)
+        if not (self.path / SETTINGS).is_file():
             raise InputError(f"{path}: is not a benchmark's folder, since it has no {SETTINGS}")
-        document = read_document(path / SETTINGS, "benchmark", FORMAT)
-        try:
-            self.path, self.settings, self.versions = path, Settings(**document["settings"]), document["versions"]
-            self._files = {key: path / RUNS / f"{number:05}.json" for number, key in enumerate(self.settings.runs())}
-        except (KeyError, TypeError) as error:
-            raise InputError(f"{path / SETTINGS}: is damaged ({type(error).__name__}: {error})") from None
-        self.records = {key: _read_record(file, key) for key, file in self._files.items() if file.exists()}
+        self.format, self.contents = read_contents(self.path / SETTINGS)
+        self._records: dict[tuple[str, Key], Record | None] = {}
+        runs = [key for cell in self.contents.cells for key in cell.runs()]
+        self._numbers = {key: number for number, key in enumerate(runs)} if self.format == 1 else {}
 
     @staticmethod
-    def for_settings(path: Path, settings: Settings) -> "Folder":
-        """Start the folder, or take it up again if it has the same settings."""
+    def create(path: Path) -> "Folder":
+        """Open the benchmark in `path`, or start an empty one there."""
         if not (path / SETTINGS).exists():
-            if (path / RESULTS).exists() or (path / RUNS).exists():
-                raise InputError(f"{path}: holds results with no {SETTINGS}; choose another folder")
-            write_document(
-                path / SETTINGS, {"format": FORMAT, "settings": asdict(settings), "versions": _versions()}, indent=1
-            )
-        folder = Folder(path)
-        stored = asdict(folder.settings) | {"rubi-envs": folder.versions.get("rubi-envs")}
-        for name, value in (asdict(settings) | {"rubi-envs": _versions().get("rubi-envs")}).items():
-            if stored[name] != value:
-                raise InputError(
-                    f"{path}: has other settings ({name}: {stored[name]}, not {value}); choose another folder"
-                )
-        if (path / RESULTS).exists():
-            folder.write_results()  # Refused now, not after the runs, if the user has edited the file.
-        return folder
+            if theirs := [name for name in (RESULTS, RUNS) if (path / name).exists()]:
+                raise InputError(f"{path}: holds {some(theirs)} but no {SETTINGS}; choose another folder")
+            _write_contents(path, Contents())
+        return Folder(path)
+
+    @property
+    def records(self) -> dict[Key, Record]:
+        """The reported runs that have ended, well or badly."""
+        return {key: record for cell in self.contents.cells for key, record in self.ended(cell).items()}
 
     @property
     def failures(self) -> dict[Key, str]:
+        """The cause of each failure among the reported runs."""
         return {key: record["error"] for key, record in self.records.items() if "error" in record}
 
-    def has_finished(self, key: Key) -> bool:
-        return key in self.records and "error" not in self.records[key]
+    def ended(self, cell: Cell) -> dict[Key, Record]:
+        """The runs of `cell` that have ended, well or badly."""
+        for key in cell.runs():
+            if (cell.digest, key) not in self._records:
+                file = self._record_file(cell, key)
+                self._records[cell.digest, key] = read_record(file, self.format, cell, key) if file.exists() else None
+        return {key: record for key in cell.runs() if (record := self._records[cell.digest, key])}
 
-    def store(self, key: Key, record: Record) -> None:
-        self.records[key] = {"format": FORMAT, **key._asdict(), **record}
-        write_document(self._files[key], self.records[key])
+    def finished(self, cell: Cell) -> dict[Key, Record]:
+        """The runs of `cell` that have ended well."""
+        return {key: record for key, record in self.ended(cell).items() if "error" not in record}
 
-    def write_results(self) -> None:
-        """Only algorithms with every run finished, since marl-eval needs the same keys everywhere."""
-        unfinished = {key.label for key in self._files if not self.has_finished(key)}
-        tasks: dict[str, Any] = {task: {} for task in self.settings.tasks}
-        for key in (key for key in self._files if key.label not in unfinished):
-            record = self.records[key]
-            curve = enumerate(zip(checkpoints(self.settings.steps), record["curve"], strict=True))
-            steps = {f"step_{number}": {"step_count": count, **metrics} for number, (count, metrics) in curve}
-            tasks[key.task].setdefault(key.label, {})[f"run_{key.seed}"] = {
-                **steps,
-                "absolute_metrics": record["final"],
-            }
-        with staged(self.path) as scratch:
-            write_document(scratch / RESULTS, {"rubi": tasks})
+    def unfinished(self, cell: Cell) -> list[Key]:
+        """The runs of `cell` that failed, or have not been made."""
+        finished = self.finished(cell)
+        return [key for key in cell.runs() if key not in finished]
+
+    def is_whole(self, cell: Cell) -> bool:
+        """Whether every run of `cell` has finished. The mean of only those that survived would flatter it."""
+        return len(self.finished(cell)) == cell.seeds
+
+    def cell(self, entrant: str | None = None, task: str | None = None) -> Cell:
+        """The cell of an `entrant`, such as "ppo+team", on a `task`. Either may be left out if there is only one."""
+        cells = self.contents.cells
+        for kind, wanted in ("label", entrant), ("task", task):
+            names, noun = list(dict.fromkeys(getattr(it, kind) for it in cells)), kind.replace("label", "entrant")
+            if wanted not in names and (wanted is not None or len(names) != 1):
+                problem = f"has no {noun} {wanted!r}" if wanted else f"say which {noun}"
+                raise InputError(f"{self.path}: {problem}; there are {some(names, 40) or 'none'}")
+            cells = [it for it in cells if wanted in (None, getattr(it, kind))]
+        return cells[0]
+
+    def policy_file(self, entrant: str | None = None, task: str | None = None, seed: int = 0) -> Path:
+        """Where the final policy of a built-in `entrant` on a `task` with a `seed` is saved."""
+        cell = self.cell(entrant, task)
+        file = self._policy_file(cell, Key(*cell.names, seed))
+        if not file.is_file():
+            raise InputError(
+                f"{self.path}: has no policy of {cell.label} on {cell.task} with seed {seed}; "
+                "only finished runs of built-in algorithms that learn have one"
+            )
+        return file
+
+    def policy(self, entrant: str | None = None, task: str | None = None, seed: int = 0) -> Any:
+        """Load the policy that `policy_file` finds with the same arguments."""
+        return load_policy(self.policy_file(entrant, task, seed))
+
+    def save_contents(self) -> None:
+        """Write `contents`."""
+        _write_contents(self.path, self.contents)
+
+    def store(self, cell: Cell, key: Key, record: Record) -> None:
+        """Keep the `record` of the run `key` of `cell`, and any policy in it."""
+        record = {"format": FORMAT, **key._asdict(), "digest": cell.digest, "settings": cell.all_settings, **record}
+        if policy := record.pop("policy", None):
+            with replacing(self._policy_file(cell, key)) as scratch:
+                scratch.write_bytes(policy)
+        write_document(self._record_file(cell, key), record)
+        self._records[cell.digest, key] = record
+
+    def set_aside(self, cell: Cell) -> None:
+        """Move the files of the runs of `cell` to the folder OUTDATED, where nothing reads them."""
+        for key in self.ended(cell):
+            for file in filter(Path.exists, (self._record_file(cell, key), self._policy_file(cell, key))):
+                target = self.path / OUTDATED / file.relative_to(self.path)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                file.replace(next(it for it in _numbered(target) if not it.exists()))
+            del self._records[cell.digest, key]
+
+    def _record_file(self, cell: Cell, key: Key) -> Path:
+        if self.format == 1:
+            return self.path / RUNS / f"{self._numbers[key]:05}.json"
+        return self.path / (TUNING if cell.is_trial else RUNS) / f"{file_stem(cell, key)}.json"
+
+    def _policy_file(self, cell: Cell, key: Key) -> Path:
+        return self.path / POLICIES / f"{file_stem(cell, key)}.json"
 
 
-def _read_record(file: Path, key: Key) -> Record:
-    record = read_document(file, "run", FORMAT)
-    if [record.get(name) for name in Key._fields] != list(key) or not (
-        "error" in record or {"curve", "final"} <= set(record)
-    ):
-        raise InputError(f"{file}: is not the record of {key.label} on {key.task} with seed {key.seed}")
-    return record
+def file_stem(cell: Cell, key: Key) -> str:
+    """The name of the files of the run `key` of `cell`."""
+    parts = key.label, key.task.removeprefix("rubi/"), str(key.seed), cell.digest[:10]
+    return "_".join(re.sub(r"[^\w+=-]+", "-", part, flags=re.ASCII)[:60] for part in parts)
 
 
-def _versions() -> dict[str, str]:
-    installed = {(it.name or "").lower().replace("_", "-"): it for it in distributions()}
-    return {"python": python_version()} | {name: installed[name].version for name in sorted(RECORDED & set(installed))}
+def _write_contents(path: Path, contents: Contents) -> None:
+    write_document(path / SETTINGS, {"format": FORMAT, **asdict(contents)}, indent=1)
+
+
+def _numbered(path: Path) -> Iterator[Path]:
+    yield path
+    yield from (path.with_suffix(f".{number}{path.suffix}") for number in range(2, 2**31))

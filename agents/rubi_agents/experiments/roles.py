@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from rubi_agents.curves import in_bins
 from rubi_agents.roles import perform
-from rubi_agents.statistics import Estimate, estimate, median, scalar
+from rubi_agents.statistics import Estimate, median
 from rubi_agents.tabular.learning import LEARNERS
 from rubi_agents.tabular.training import train_tabular
 from rubi_envs import TASKS
@@ -73,9 +73,7 @@ def compare_sharing(trials: int, seeds: int, jobs: int = 1, progress: Progress =
     for number, (task, learner, reward) in enumerate(named):
         steps, roles, curves = map(list, zip(*runs[number * seeds : (number + 1) * seeds], strict=True))
         paper = dict(zip(REWARDS, PAPER[task][LEARNERS.index(learner)], strict=False)).get(reward, "")
-        cases.append(
-            Case(task, learner, reward, scalar(median, steps), sum(roles), paper, optimum[task], steps, curves)
-        )
+        cases.append(Case(task, learner, reward, median(steps), sum(roles), paper, optimum[task], steps, curves))
     return Roles(trials, seeds, cases)
 
 
@@ -93,7 +91,7 @@ def _draw(roles: Roles) -> Figure:
     for case in roles.cases:
         axes = grid[LEARNERS.index(case.learner), list(PAPER).index(case.task)]
         color = f"C{REWARDS.index(case.reward)}"
-        middle, low, high = estimate(median, [np.array(case.curves).T])
+        middle, low, high = median(np.array(case.curves).T)
         axes.plot(trials, middle, color=color, label="no sharing" if case.reward == "local" else case.reward)
         axes.fill_between(trials, low, high, color=color, alpha=0.15, linewidth=0)
         if case.reward == REWARDS[-1]:

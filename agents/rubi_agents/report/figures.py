@@ -1,90 +1,82 @@
-"""A comparison's figures."""
+"""A comparison's figures for a paper."""
 
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-from matplotlib import colormaps
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
-from rubi_agents.evaluation import checkpoints
+from rubi_agents.report.charts import Chart, Style
 from rubi_agents.report.comparison import Comparison
-from rubi_agents.statistics import estimate, interquartile_mean, mean, optimality_gap
-from rubi_envs.jit.decorators import Array
+from rubi_agents.statistics import interquartile_mean, optimality_gap
 
-LOWEST_SHOWN = -1.0
-"""An air traffic score has no floor, and one far below greedy's 0 would squash the rest."""
+GREY = "#c3c9d4"
+LOOK: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 11}
+MOST_RANKED = 100
 
 
-def aggregates(comparison: Comparison) -> Figure:
-    names = comparison.ranked
-    figure = _figure(1.3 + 0.32 * len(names))
+def save_aggregates(comparison: Comparison, styles: Mapping[str, Style], path: Path) -> None:
+    """Draw the interquartile mean and the optimality gap of each ranked entrant, in its `styles`, to `path`."""
+    names = comparison.ranked[:MOST_RANKED]
     statistics = {
         "Interquartile mean (higher is better)": interquartile_mean,
         "Optimality gap (lower is better)": optimality_gap,
     }
-    for axes, (title, statistic) in zip(figure.subplots(1, 2, sharey=True), statistics.items(), strict=True):
-        for place, name in enumerate(names):
-            value, low, high = comparison.overall(statistic, name)
-            axes.plot(
-                [low, high],
-                [place, place],
-                color=_style(comparison, name)["color"],
-                linewidth=11,
-                alpha=0.55,
-                solid_capstyle="butt",
-            )
-            axes.plot(value, place, "k|", markersize=13)
-        axes.set_yticks(range(len(names)), names)
-        axes.set(title=title, ylim=(max(len(names), 1) - 0.4, -0.6))
-        axes.grid(axis="x", alpha=0.3)
-    return figure
+    with rc_context(LOOK):
+        figure = _figure(11, 1.3 + 0.27 * len(names))
+        for axes, (title, statistic) in zip(figure.subplots(1, 2, sharey=True), statistics.items(), strict=True):
+            for place, name in enumerate(names):
+                value, low, high = statistic(*comparison.normalised(name))
+                colour = styles[name].colour if styles[name].highlighted else "#8992a3"
+                axes.plot([low, high], [place, place], color=colour, linewidth=10, alpha=0.55, solid_capstyle="butt")
+                axes.plot(value, place, "k|", markersize=12)
+            axes.set_yticks(range(len(names)), names)
+            axes.set(title=title, ylim=(max(len(names), 1) - 0.4, -0.6))
+            axes.grid(axis="x", alpha=0.3)
+        figure.savefig(path)
 
 
-def profiles(comparison: Comparison) -> Figure:
-    figure = _figure(5)
-    axes, thresholds = figure.subplots(), np.linspace(0, 1, 101)
-    for name in comparison.ranked:
-        above = [scores > thresholds[:, None] for scores in comparison.strata(name)]
-        _band(axes, thresholds, estimate(mean, above), _style(comparison, name))
-    axes.set(xlabel="Score τ", ylabel="Share of runs that score above τ", xlim=(0, 1), ylim=(-0.02, 1.02))
-    _legend(figure, comparison, comparison.ranked)
-    return figure
+def save_charts(charts: Sequence[Chart], styles: Mapping[str, Style], path: Path) -> None:
+    """Draw `charts` side by side, with the entrants in their `styles` and one legend, to `path`."""
+    columns = 2 if len(charts) == 4 else min(len(charts), 3)
+    rows = -(-len(charts) // columns)
+    shown = [name for name in styles if any(name in chart.lines for chart in charts)]
+    keys = {name: Line2D([], [], **_look(styles[name])) for name in shown if styles[name].highlighted}
+    if len(keys) < len(shown):
+        keys[f"{len(shown) - len(keys)} others"] = Line2D([], [], color=GREY)
+    with rc_context(LOOK):
+        figure = _figure(11 if columns > 1 else 8, 0.9 + (3.2 if rows > 1 else 4) * rows)
+        for number, chart in enumerate(charts, 1):
+            _draw(figure.add_subplot(rows, columns, number), chart, styles)
+        if keys:
+            wide = max(map(len, keys)) > 22 or columns == 1
+            figure.legend(keys.values(), keys, loc="outside lower center", ncols=3 if wide else 5, frameon=False)
+        figure.savefig(path)
 
 
-def curves(comparison: Comparison) -> Figure:
-    columns = min(len(comparison.steps), 3) if len(comparison.steps) != 4 else 2
-    rows = -(-len(comparison.steps) // columns)
-    figure = _figure(1 + 3.2 * rows)
-    for number, (task, steps) in enumerate(comparison.steps.items(), 1):
-        axes = figure.add_subplot(rows, columns, number)
-        for name, entrant in comparison.entrants.items():
-            if entrant.is_whole(task):
-                style = _style(comparison, name) | {"marker": "o", "markevery": [-1]}
-                _band(axes, np.array(checkpoints(steps)), estimate(mean, [entrant.curves(task)]), style)
+def _draw(axes: Axes, chart: Chart, styles: Mapping[str, Style]) -> None:
+    for name, (x, (value, low, high)) in reversed(chart.lines.items()):
+        if styles[name].highlighted:
+            axes.plot(x, value, marker="o", markersize=5, markevery=1 if chart.sizes else [-1], **_look(styles[name]))
+            axes.fill_between(x, low, high, color=styles[name].colour, alpha=0.13, linewidth=0)
+        else:
+            axes.plot(x, value, color=GREY, linewidth=0.7, zorder=0)
+    if chart.sizes:
+        axes.set_xscale("log")
+        axes.set_xticks(chart.sizes, [f"{size:,}" for size in chart.sizes])
+        axes.minorticks_off()
+    elif chart.x_end > 1:
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-        axes.set(title=task, xlabel="Steps", ylabel="Mean score", ylim=(max(axes.get_ylim()[0], LOWEST_SHOWN), 1.05))
-    _legend(figure, comparison, list(comparison.entrants))
-    return figure
+    axes.set(title=chart.title, xlabel=chart.x_label, ylabel=chart.y_label, ylim=chart.y_limits)
 
 
-def _figure(height: float) -> Figure:
-    return Figure(figsize=(11, height), dpi=130, layout="constrained")
+def _look(style: Style) -> dict[str, Any]:
+    return {"color": style.colour, "linewidth": 2, "linestyle": (0, style.dashes)}
 
 
-def _style(comparison: Comparison, name: str) -> dict[str, Any]:
-    number = list(comparison.entrants).index(name)
-    return {"color": colormaps["tab10"](number % 10), "linestyle": ("-", "--", ":", "-.")[number // 10 % 4]}
-
-
-def _band(axes: Axes, x: Array, estimated: tuple[Array, Array, Array], style: dict[str, Any]) -> None:
-    axes.plot(x, estimated[0], **style)
-    axes.fill_between(x, *estimated[1:], color=style["color"], alpha=0.15, linewidth=0)
-
-
-def _legend(figure: Figure, comparison: Comparison, names: list[str]) -> None:
-    if names:
-        lines = [Line2D([], [], **_style(comparison, name)) for name in names]
-        figure.legend(lines, names, loc="outside lower center", ncols=min(len(names), 4), frameon=False)
+def _figure(width: float, height: float) -> Figure:
+    return Figure(figsize=(width, height), dpi=130, layout="constrained")
