@@ -26,13 +26,31 @@ def find_layout(file: Path, fields: Fields) -> Layout:
     """Take the separator that brings out the most headings of `fields`."""
     with file.open(encoding="utf-8") as text:
         top = [line[:LONGEST_HEADER] for line in islice(text, ROWS_ABOVE_HEADER)] or [" "]
-    splits = {
-        separator: [next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in top]
-        for separator in SEPARATORS
-    }
+    splits = {separator: [_first_row(top[start:], separator) for start in range(len(top))] for separator in SEPARATORS}
     separator = max(splits, key=lambda it: (find_header(splits[it], fields)[0], len(splits[it][0])))
     rows, (_, header) = splits[separator], find_header(splits[separator], fields)
-    return Layout(separator, top[:header], [cell.strip() for cell in rows[header]], max(map(len, rows[header:])))
+    return Layout(
+        separator,
+        top[:header],
+        [cell.strip().replace("\n", " ") for cell in rows[header]],
+        max(map(len, rows[header:])),
+    )
+
+
+def _first_row(lines: list[str], separator: str) -> list[str]:
+    """It may take several lines, as a heading may be wrapped."""
+    try:
+        return next(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        return [""]
+
+
+def unquote_titles(file: Path, layout: Layout) -> None:
+    """Blank out the quotation marks in the titles of our copy `file`, so that each line of them is one row to skip."""
+    with file.open("r+b") as copy:
+        titles = b"".join(islice(copy, len(layout.titles)))
+        copy.seek(0)
+        copy.write(titles.replace(b'"', b" "))
 
 
 def row_starts(path: Path, file: Path, layout: Layout) -> Iterator[int]:

@@ -10,7 +10,7 @@ import duckdb
 import numpy as np
 
 from rubi_envs.core.errors import InputError
-from rubi_envs.files.delimited import Layout, find_layout, row_starts
+from rubi_envs.files.delimited import Layout, find_layout, row_starts, unquote_titles
 from rubi_envs.files.headings import Fields, find_columns
 from rubi_envs.files.tables import Column, Table
 from rubi_envs.files.unpacking import Unpacked, unpack
@@ -72,6 +72,7 @@ def _read_csv(database: duckdb.DuckDBPyConnection, path: Path, source: Unpacked,
     places = find_columns(path, layout.header, fields)
     if not places:
         return _table(database, path, layout, places, None)
+    unquote_titles(source.file, layout)
     arguments = {
         "path": str(source.file),
         "columns": {f"c{place}": "VARCHAR" for place in range(layout.width)},

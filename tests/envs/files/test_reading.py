@@ -109,3 +109,9 @@ def test_xls_and_ods(tmp_path):
     document.spreadsheet.addElement(sheet)
     document.save(tmp_path / "t.ods")
     assert rows(tmp_path / "t.xls") == rows(tmp_path / "t.ods") == [(2, "a", "2024-09-06")]
+
+
+@pytest.mark.parametrize("title", ["", '"A title\non two lines",\n', '"A title that is not closed\n\n'])
+def test_titles_and_headings_may_be_wrapped(tmp_path, title):
+    path = write(tmp_path / "t.csv", title + 'name,"value\n(min)"\na,1\n')
+    assert rows(path) == [(title.count("\n") + 3, "a", "1")]
