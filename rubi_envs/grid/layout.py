@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rubi_envs.core.errors import InputError
-from rubi_envs.grid.engine import AGENT, CELL, DOWN, LEFT, LOADS, RIGHT, UP, WORLD
+from rubi_envs.grid.engine import AGENT, CELL, LOADS, MOVES, NOWHERE, OPPOSITE, STAY, WORLD
 from rubi_envs.jit.decorators import Array, Sized
 
 SWITCH2 = """
@@ -30,9 +30,8 @@ SA.BG
 """
 
 WALL, FLOOR, GOAL, DEPOT = "#.GS"
-SWITCHES, DOORS = "123456789", "abcdefghi"
+SWITCHES, DOORS, PLATES = "123456789", "abcdefghi", "rstuvwxyz"
 STARTS = ascii_uppercase.replace(GOAL, "").replace(DEPOT, "")
-MOVES = {UP: (-1, 0), DOWN: (1, 0), LEFT: (0, -1), RIGHT: (0, 1)}
 MAX_SIDE = 256
 
 
@@ -45,7 +44,11 @@ class Parts(NamedTuple):
 
 
 class Layout:
-    """A checked map. `places` holds the row and column of each cell that is not a wall; agents go by their letters."""
+    """A checked map. `places` holds the row and column of each cell that is not a wall; agents go by their letters.
+
+    Args:
+        text: One line for each row, in the marks of docs/grid-tasks.md.
+    """
 
     def __init__(self, text: str) -> None:
         self.rows = _rows(text)
@@ -54,13 +57,15 @@ class Layout:
         self._check_marks()
         self.letters = sorted(set(self.marks) & set(STARTS))
         self.doors = sorted(set(self.marks) & set(DOORS))
-        self.has_depot = DEPOT in self.marks
-        self.parts = Parts(*((True,) * count for count in (len(self.letters), len(self.doors), self.has_depot)))
+        self.has_depot, self.has_plates = DEPOT in self.marks, not set(PLATES).isdisjoint(self.marks)
+        counts = len(self.letters), len(self.doors), self.has_depot
+        self.parts = Parts(*((True,) * count for count in counts))
         self.cells = self._cells()
         self._check_reach()
 
     @property
     def actions(self) -> int:
+        """How many actions an agent has."""
         return 6 if self.has_depot else 5
 
     @property
@@ -68,10 +73,15 @@ class Layout:
         """How many codes `state_code` can give."""
         return 2 ** len(self.doors) * (LOADS + 1) ** 2 * (2 * len(self.cells)) ** len(self.letters)
 
+    @property
+    def door_bits(self) -> Array:
+        """By cell, the bit of the door that is there, whatever opens it; or 0."""
+        return np.where(self.cells["guarded"], self.cells["holds"][self.cells["plate"]], self.cells["door"])
+
     def start(self, worlds: int, steps: int) -> tuple[Array, Array]:
         """WORLD and AGENT records at the start of an episode of at most `steps` steps."""
         world, agents = np.zeros(worlds, WORLD), np.zeros((worlds, len(self.letters)), AGENT)
-        world["steps_left"], world["has_depot"] = steps, self.has_depot
+        world["steps_left"], world["has_depot"], world["has_plates"] = steps, self.has_depot, self.has_plates
         world["in_depot"] = world["undelivered"] = LOADS * self.has_depot
         agents["cell"] = [self.marks.index(letter) for letter in self.letters]
         return world, agents
@@ -81,14 +91,23 @@ class Layout:
 
     def _check_marks(self) -> None:
         seen: set[str] = set()
-        partners = dict(zip(SWITCHES + DOORS, DOORS + SWITCHES, strict=True))
         present = set(self.marks)
+        faults = {}
+        for switch, door, plate in zip(SWITCHES, DOORS, PLATES, strict=True):
+            if door not in present:
+                faults[switch], faults[plate] = (
+                    f"switch {switch} has no door {door}",
+                    f"plate {plate} has no door {door}",
+                )
+            elif present >= {switch, plate}:
+                faults[door] = f"door {door} has both a switch, {switch}, and a plate, {plate}"
+            elif present.isdisjoint({switch, plate}):
+                faults[door] = f"door {door} has no switch {switch} or plate {plate}"
         for cell, mark in enumerate(self.marks):
             if mark in seen and mark in STARTS + DEPOT:
                 raise self._error(cell, f"there is a second {mark}")
-            if mark in partners and partners[mark] not in present:
-                kinds = ("switch", "door") if mark in SWITCHES else ("door", "switch")
-                raise self._error(cell, f"{kinds[0]} {mark} has no {kinds[1]} {partners[mark]}")
+            if mark in faults:
+                raise self._error(cell, faults[mark])
             seen.add(mark)
         everywhere = f"from row 1, column 1 to row {len(self.rows)}, column {len(self.rows[0])}"
         if GOAL not in present:
@@ -106,7 +125,11 @@ class Layout:
             ]
         marks = np.array(list(self.marks))
         for bit, door in enumerate(self.doors):
-            cells["door"][marks == door] = cells["switch"][marks == SWITCHES[DOORS.index(door)]] = 1 << bit
+            if (plates := marks == PLATES[DOORS.index(door)]).any():
+                cells["holds"][plates] = 1 << bit
+                _hang_on_plates(cells, np.flatnonzero(marks == door), np.flatnonzero(plates))
+            else:
+                cells["door"][marks == door] = cells["switch"][marks == SWITCHES[DOORS.index(door)]] = 1 << bit
         cells["goal"], cells["depot"] = marks == GOAL, marks == DEPOT
         far_corner = np.maximum([len(self.rows) - 1, len(self.rows[0]) - 1], 1)
         cells["down"], cells["across"] = (np.array(self.places) / far_corner).T
@@ -118,26 +141,57 @@ class Layout:
             depot = self.marks.index(DEPOT)
             if depot not in reached:
                 raise self._error(depot, "no agent can reach the depot")
-            reached = self._flood([depot], int(np.bitwise_or.reduce(self.cells["switch"][list(reached)])))
+            openers = self.cells["switch"] | self.cells["holds"]
+            reached = self._flood([depot], int(np.bitwise_or.reduce(openers[list(reached)])))
         if not any(self.marks[cell] == GOAL for cell in reached):
             raise self._error(self.marks.index(GOAL), f"no {'load' if self.has_depot else 'agent'} can reach the goal")
 
-    def _flood(self, pending: list[int], open_doors: int) -> set[int]:
-        """The cells that can be walked to, pressing every switch on the way."""
-        leads_to, door, switch = (self.cells[field].tolist() for field in ("leads_to", "door", "switch"))
+    def _flood(self, starts: list[int], open_doors: int) -> set[int]:
+        """What can be walked to from `starts`, if each switch or plate on the way opens its door for good."""
+        cells = self.cells
+        leads_to, guarded, doors = cells["leads_to"].tolist(), cells["guarded"].tolist(), self.door_bits.tolist()
+        openers = (cells["switch"] | cells["holds"]).tolist()
+        pending = [(STAY, cell) for cell in starts]
         reached: set[int] = set()
-        at_doors: list[int] = []
+        at_doors: list[tuple[int, int]] = []
         while pending:
-            cell = pending.pop()
-            if door[cell] & ~open_doors:
-                at_doors.append(cell)
+            action, cell = pending.pop()
+            leaving = guarded[cell] and not guarded[cell] >> action & 1
+            if doors[cell] & ~open_doors and not leaving:
+                at_doors.append((action, cell))
             elif cell not in reached:
                 reached.add(cell)
-                pending += leads_to[cell]
-                if switch[cell] & ~open_doors:
-                    open_doors |= switch[cell]
+                pending += enumerate(leads_to[cell])
+                if openers[cell] & ~open_doors:
+                    open_doors |= openers[cell]
                     pending, at_doors = pending + at_doors, []
         return reached
+
+
+def _hang_on_plates(cells: Array, doors: Array, plates: Array) -> None:
+    """Make the cells `doors` open only while one of `plates` is held, except to an agent that comes from inside.
+
+    The inside is whatever can be walked to from those plates only through those doors.
+    """
+    cells["plate"][doors], cells["plate"][plates] = plates[0], [*plates[1:], NOWHERE]
+    leads_to = cells["leads_to"].tolist()
+    outside, steps = (_steps_from(plates.tolist(), leads_to, barriers) for barriers in (set(doors.tolist()), set()))
+    for door in doors.tolist():
+        for way in MOVES:
+            beside = leads_to[door][way]
+            if beside in outside or steps.get(beside, 0) <= steps.get(door, 0):
+                cells["guarded"][door] |= 1 << OPPOSITE[way]
+
+
+def _steps_from(starts: list[int], leads_to: list[list[int]], barriers: set[int]) -> dict[int, int]:
+    """How far each cell is from `starts`, if it can be walked to without entering `barriers`."""
+    steps, queue = dict.fromkeys(starts, 0), list(starts)
+    for cell in queue:
+        for beside in leads_to[cell]:
+            if beside not in steps and beside not in barriers:
+                steps[beside] = steps[cell] + 1
+                queue.append(beside)
+    return steps
 
 
 def _error(row: int, column: int, cause: str) -> InputError:
@@ -153,10 +207,9 @@ def _rows(text: str) -> list[str]:
     if max(len(rows), len(rows[0])) > MAX_SIDE:
         raise _error(len(rows) - 1, len(rows[0]) - 1, f"the limit is {MAX_SIDE} rows and {MAX_SIDE} columns")
     for number, row in enumerate(rows):
-        if unknown := re.search("[^#.A-Z1-9a-i]", row):
-            raise _error(
-                number, unknown.start(), f"{unknown[0]!r} is none of # . G S, a start A-Z, a switch 1-9 or a door a-i"
-            )
+        if unknown := re.search("[^#.A-Z1-9a-ir-z]", row):
+            known = "# . G S, a start A-Z, a switch 1-9, a door a-i or a plate r-z"
+            raise _error(number, unknown.start(), f"{unknown[0]!r} is none of {known}")
         if len(row) != len(rows[0]):
             raise _error(
                 number, min(len(row), len(rows[0])), f"the row has {len(row)} cells, and the first has {len(rows[0])}"

@@ -11,18 +11,18 @@ from rubi_envs.core.errors import whole_number
 from rubi_envs.core.infos import CAUSED_CHANGE, EFFECTIVE_ACTION, Infos
 from rubi_envs.core.task import Task
 from rubi_envs.grid.engine import NOWHERE, PASS
-from rubi_envs.grid.layout import SWITCH2, Layout
+from rubi_envs.grid.layout import PLATES, SWITCH2, Layout
+from rubi_envs.grid.observers.whole_map import observe_all, sizes
 from rubi_envs.grid.stepping import (
     GOES_ON,
     OUT_OF_TIME,
     OUTCOMES,
     SOLVED,
     direct_step,
-    observe_all,
     restart,
-    sizes,
     step_all,
 )
+from rubi_envs.grid.viewer.scene import layout_scene
 from rubi_envs.jit.decorators import Array
 
 
@@ -71,6 +71,7 @@ class Grid(Task):
 
     def allocate(self, worlds: int) -> None:
         super().allocate(worlds)
+        self._cells = self.layout.cells.copy()
         self.world_records, self.agent_records = self.layout.start(worlds, self.max_cycles)
         self._start = self.world_records[:1].copy(), self.agent_records.copy()
         self._outcomes = np.zeros(len(self.possible_agents), np.uint8)
@@ -90,7 +91,7 @@ class Grid(Task):
     def advance(self, actions: Array) -> Step:
         seen = np.empty((self.worlds, *self._seen_shape), np.float32)
         rewards, terminated, truncated, effective, caused = step_all(
-            self.layout.cells, self.world_records, self.agent_records, actions, self.layout.parts, seen, self.acting
+            self._cells, self.world_records, self.agent_records, actions, self.layout.parts, seen, self.acting
         )
         return Step(seen, rewards, terminated, truncated, {EFFECTIVE_ACTION: effective, CAUSED_CHANGE: caused})
 
@@ -98,7 +99,7 @@ class Grid(Task):
         """`advance` for a lone world, straight to dicts. With so few agents, arrays cost more than the rules."""
         seen, outcomes = np.empty(self._seen_shape, np.float32), self._outcomes
         ending = direct_step()(
-            self.layout.cells, self.world_records, self.agent_records, actions, self._doors, seen, outcomes
+            self._cells, self.world_records, self.agent_records, actions, self._doors, seen, outcomes
         )
         if ending:
             self.acting[0] = False
@@ -121,8 +122,9 @@ class Grid(Task):
         scoring = "delivers a load" if self.layout.has_depot else "reaches the goal"
         deeds = []
         for agent in self.agent_records[world]:
-            passes = agent["effective_action"] == PASS
-            helping = "passes a load" if passes else f"presses switch {self.layout.marks[agent['cell']]}"
+            mark = self.layout.marks[agent["cell"]]
+            pressing = f"presses {'plate' if mark in PLATES else 'switch'} {mark}"
+            helping = "passes a load" if agent["effective_action"] == PASS else pressing
             deeds.append([helping] * bool(agent["caused_change"]) + [scoring] * bool(agent["reward"]))
         return deeds
 
@@ -130,11 +132,9 @@ class Grid(Task):
         return self.observe(self.world_records, self.agent_records)[:, 0, : self._state_size].copy()
 
     def text(self, world: int = 0) -> str:
-        from rubi_envs.grid.viewer import as_text
-
-        return as_text(self.layout, self.world_records[world], self.agent_records[world])
+        return layout_scene(self.layout, self.world_records[world], self.agent_records[world]).text()
 
     def picture(self, world: int = 0) -> Array:
-        from rubi_envs.grid.viewer import as_picture
+        from rubi_envs.grid.viewer.picture import draw
 
-        return as_picture(self.layout, self.world_records[world], self.agent_records[world])
+        return draw(layout_scene(self.layout, self.world_records[world], self.agent_records[world]))

@@ -11,9 +11,10 @@ def make(layout, **options):
     return pettingzoo.make("parallel", "rubi/Switch2-v0", layout=layout, **options)
 
 
+@pytest.mark.parametrize("plates", [False, True])
 @pytest.mark.parametrize("seed", range(40))
-def test_the_engine_agrees_with_the_plain_rules(seed):
-    layout = random_layout(seed)
+def test_the_engine_agrees_with_the_plain_rules(seed, plates):
+    layout = random_layout(seed, plates)
     env, random = make(layout), np.random.default_rng(seed)
     for _ in range(300):
         if not env.agents:
@@ -60,6 +61,23 @@ def test_shortest_episodes(layout, passing, steps):
     assert not results[-1].truncated.any()
 
 
+def test_a_plate_holds_its_door_only_while_someone_stands_on_it():
+    env = make("Ar.Ba..G", render_mode="ansi")
+    env.reset()
+    rows = []
+    for actions in [(0, 4), (4, 4), (3, 4), (0, 4), (0, 3), (0, 3), (0, 4)]:
+        env.step(dict(zip(env.agents, actions, strict=True)))
+        rows.append(env.render())
+    # Shut; opened too late; entered as the holder leaves; walked on; left through the shut door; and shut again.
+    assert rows == ["Ar.Ba..G", ".A.B...G", "Ar..B..G", "Ar..aB.G", "Ar..B..G", "Ar.Ba..G", "Ar.Ba..G"]
+
+
+def test_plates_take_a_team():
+    assert len(shortest_episode("Ar.BaG")) == 3
+    with pytest.raises(InputError, match="too few"):
+        shortest_episode("Ar.aG")
+
+
 def test_the_solver_refuses_what_it_cannot_do():
     with pytest.raises(InputError, match="cannot be solved"):
         shortest_episode("SABG", passing=False)
@@ -79,6 +97,9 @@ def test_the_solver_refuses_what_it_cannot_do():
         ("ASSG", "column 3: there is a second S"),
         ("A.bG", "column 3: door b has no switch 2"),
         ("A1.G", "column 2: switch 1 has no door a"),
+        ("Ar.G", "column 2: plate r has no door a"),
+        ("A1raG", "column 4: door a has both a switch, 1, and a plate, r"),
+        ("r#AaG", "column 5: no agent can reach the goal"),
         ("A#G", "column 3: no agent can reach the goal"),
         ("Aa1G", "column 4: no agent can reach the goal"),
         ("S#AG", "column 1: no agent can reach the depot"),
@@ -99,7 +120,7 @@ def test_any_text_is_refused_or_runs(seed):
     random, ran = np.random.default_rng(seed), 0
     for _ in range(60):
         text = list(random_layout(int(random.integers(1000))))
-        text[random.integers(len(text))] = random.choice([*"#.GSAZ19ai0j \n\té", "", "\r\n"])
+        text[random.integers(len(text))] = random.choice([*"#.GSAZ19airz0j \n\té", "", "\r\n"])
         try:
             env = make("".join(text), render_mode="ansi")
         except InputError as error:

@@ -13,7 +13,12 @@ UNSOLVABLE, TOO_LARGE = -1, -2
 
 
 def shortest_episode(layout: str | Layout, passing: bool = True) -> Array:
-    """The actions, as steps × agents, of an episode that no other is shorter than."""
+    """The actions, as steps × agents, of an episode that no other is shorter than.
+
+    Args:
+        layout: The map.
+        passing: Whether agents may pass loads.
+    """
     layout = layout if isinstance(layout, Layout) else Layout(layout)
     options = layout.actions if passing else min(layout.actions, PASS)
     count = len(layout.letters)
@@ -23,11 +28,13 @@ def shortest_episode(layout: str | Layout, passing: bool = True) -> Array:
         joint = np.indices((options,) * count).reshape(count, -1).T.copy()
         worlds, agents = layout.start(room + 1, 2**62)
         came_from = np.zeros((room + 1, 2), np.int64)
-        last = _search(layout.cells, worlds, agents, joint, came_from)
+        last = _search(layout.cells.copy(), worlds, agents, joint, came_from)
     if last == TOO_LARGE:
         raise InputError(f"the layout is too large to solve: with {count} agents the limit is {room:,} states")
     if last == UNSOLVABLE:
-        raise InputError("the layout cannot be solved: its agents are in each other's way")
+        raise InputError(
+            "the layout cannot be solved: its agents are in each other's way, or too few to hold its doors"
+        )
     script = []
     while last:
         last, action = came_from[last]

@@ -1,0 +1,1 @@
+"""Showing a grid world. Only `picture` imports Pillow."""
