@@ -50,6 +50,17 @@ class RemoveAgentsHook(Protocol):
         """
 
 
+@runtime_checkable
+class SitesHook(Protocol):
+    """Used by Redistribute, where work goes on at many places at once. A reward is shared by its own site's changes."""
+
+    def count_sites(self) -> int:
+        """How many sites a world has."""
+
+    def sites(self) -> Array:
+        """The site, from 0, that each agent is at after the last step; from a Task, worlds × agents."""
+
+
 def implements(env: object, hook: type) -> bool:
     """Whether the class of `env` has `hook`. A wrapper that only forwards one may have changed the rewards."""
     return issubclass(type(env), hook)

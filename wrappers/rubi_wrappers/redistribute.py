@@ -8,8 +8,8 @@ from gymnasium import spaces
 from rubi_envs.adapters.instances import Factory
 from rubi_envs.core.agents import default_actions
 from rubi_envs.core.batch import Seeds, Step
-from rubi_envs.core.errors import InputError
-from rubi_envs.core.hooks import RewardChangesHook
+from rubi_envs.core.errors import InputError, whole_number
+from rubi_envs.core.hooks import RewardChangesHook, SitesHook
 from rubi_envs.core.infos import UNSHAPED, Infos
 from rubi_envs.core.policy import Policy
 from rubi_envs.core.twins import TwinSettings
@@ -17,7 +17,7 @@ from rubi_envs.jit.decorators import Array, lean_kernel
 from rubi_envs.jit.rng import random_state
 from rubi_wrappers.hooks import reward_changes, usable_hook
 from rubi_wrappers.sharing.changes import Changes, Detector
-from rubi_wrappers.sharing.ledger import DEPTH, Ledger, empty_ledger, note_step
+from rubi_wrappers.sharing.ledger import DEPTH, Ledger, empty_ledger, note_step, note_step_by_site
 from rubi_wrappers.sharing.moving_back import LAGS, SHARES
 from rubi_wrappers.sharing.rules import (
     COUNTERFACTUAL,
@@ -30,6 +30,7 @@ from rubi_wrappers.sharing.rules import (
     begin_episode,
     list_helpers,
     redistribute,
+    redistribute_by_site,
 )
 from rubi_wrappers.teams import Teams, team_labels
 from rubi_wrappers.wrapper import Wrapper
@@ -75,8 +76,11 @@ class Redistribute(Wrapper):
             )
         self._changes = Changes(env, detect_change, self._rule == DESIGNER)
         self._first_action, most_actions = _action_range(env.action_spaces) if self._rule == HISTORY else (0, 1)
-        self._ledger = empty_ledger(self.worlds, len(agents), most_actions)
-        self._ledger.rng_states[:] = np.random.SeedSequence().generate_state(self.worlds, np.uint64)
+        self._sites = env.hook(SitesHook)
+        self._site_count = whole_number("count_sites()", self._sites.count_sites(), 1) if self._sites else 1
+        self._ledger = empty_ledger(self.worlds, len(agents), most_actions, self._site_count if self._sites else 0)
+        self._ledger.rng_states[:] = np.random.SeedSequence().generate_state(len(self._ledger.clocks), np.uint64)
+        self._no_sites = np.zeros((self.worlds, 0), np.int64)
         self._no_helpers = np.zeros(self.acting.size + 1, np.int64), np.zeros(0, np.int64)
         self._hook = None
         if self._rule != COUNTERFACTUAL:
@@ -94,9 +98,11 @@ class Redistribute(Wrapper):
     def on_begin(self, worlds: Array, seeds: Seeds, observations: Array) -> Infos:
         if seeds is not None:
             for part in self._ledger:
-                part[worlds] = 0
-            self._ledger.rng_states[worlds] = [random_state(seed) for seed in seeds]
-        _begin_all(self._ledger, worlds, self._rule)
+                part.reshape(self.worlds, part.size // self.worlds)[worlds] = 0
+            first_states = np.array([[random_state(seed)] for seed in seeds], np.uint64).reshape(-1, 1)
+            offsets = np.arange(self._site_count, dtype=np.uint64)
+            self._ledger.rng_states.reshape(self.worlds, -1)[worlds] = first_states + offsets
+        _begin_all(self._ledger, worlds, self._site_count, self._rule)
         self._changes.begin(worlds, observations)
         return self._no_shares(len(worlds))
 
@@ -107,8 +113,18 @@ class Redistribute(Wrapper):
         earnings = Earnings(step.rewards, acted, self._teams, *self._helpers(actions, step))
         step.infos.update(self._no_shares(self.worlds))
         payout = Payout(step.rewards.copy(), step.infos[SHARES], step.infos[LAGS])
-        _share_all(self._ledger, self._rule, numbered, *self._changes.read(step, acted), earnings, payout)
+        changes = self._changes.read(step, acted)
+        _share_all(self._ledger, self._rule, self._where(), numbered, *changes, earnings, payout)
         return payout.rewards
+
+    def _where(self) -> Array:
+        """Each agent's site, as worlds × agents; or worlds × 0 if the environment has none."""
+        if not self._sites:
+            return self._no_sites
+        sites = np.array(self._sites.sites(), np.int64, order="C")
+        if sites.shape != self.acting.shape or sites.view(np.uint64).max() >= self._site_count:
+            raise InputError(f"the hook sites must give each agent a number from 0 to {self._site_count - 1}")
+        return sites
 
     def _no_shares(self, worlds: int) -> Infos:
         shape = worlds, len(self._teams), DEPTH
@@ -156,9 +172,10 @@ def _action_range(by_agent: dict[str, spaces.Space]) -> tuple[int, int]:
 
 
 @lean_kernel
-def _begin_all(ledger: Ledger, worlds: Array, rule: int) -> None:
+def _begin_all(ledger: Ledger, worlds: Array, sites: int, rule: int) -> None:
     for world in worlds:
-        begin_episode(ledger, world, rule)
+        for site in range(world * sites, (world + 1) * sites):
+            begin_episode(ledger, site, rule)
 
 
 @lean_kernel
@@ -175,16 +192,30 @@ def _list_all(rewards: Array, own: Array, in_twins: Array, starts: Array, helper
 
 @lean_kernel
 def _share_all(
-    ledger: Ledger, rule: int, actions: Array, changed: Array, caused: Array, earnings: Earnings, payout: Payout
+    ledger: Ledger,
+    rule: int,
+    sites: Array,
+    actions: Array,
+    changed: Array,
+    caused: Array,
+    earnings: Earnings,
+    payout: Payout,
 ) -> None:
     """`earnings` and `payout` have a first axis of worlds here."""
+    count = len(ledger.clocks) // len(actions)
     for world in range(len(actions)):
         acted = earnings.acted[world]
-        anything = changed[world]
-        for cause in caused[world]:
-            anything |= cause != 0
-        note_step(ledger, world, anything, actions[world], acted, caused[world])
         here = Earnings(
             earnings.rewards[world], acted, earnings.teams, earnings.starts[world * len(acted) :], earnings.helpers
         )
-        redistribute(ledger, world, rule, here, Payout(payout.rewards[world], payout.shares[world], payout.lags[world]))
+        paid = Payout(payout.rewards[world], payout.shares[world], payout.lags[world])
+        if sites.shape[1]:
+            rows = range(world * count, (world + 1) * count)
+            note_step_by_site(ledger, rows, sites[world], changed[world], actions[world], acted, caused[world])
+            redistribute_by_site(ledger, rows.start, sites[world], rule, here, paid)
+        else:
+            anything = changed[world]
+            for cause in caused[world]:
+                anything |= cause != 0
+            note_step(ledger, world, anything, actions[world], acted, caused[world])
+            redistribute(ledger, world, rule, here, paid)
