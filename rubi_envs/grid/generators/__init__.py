@@ -1,0 +1,1 @@
+"""Making a new map for every episode of the ladder, in compiled code."""
