@@ -40,6 +40,13 @@ GOLDEN = {
     "rubi/Switch2-v0": "dc980dee287a4c3a",
     "rubi/Switch3-v0": "a4ca95565a65f2ee",
     "rubi/Transport-v0": "6ae6948b671a6ca7",
+    "rubi/Vaults4-v0": "ba861e474732a44a",
+    "rubi/Vaults16-v0": "311843ae07fc4a3e",
+    "rubi/Vaults64-v0": "bd52d8b1b89df227",
+    "rubi/Relay6-v0": "c592927037499d08",
+    "rubi/Relay24-v0": "91c9aed9c4143d58",
+    "rubi/Relay96-v0": "a7addcefdff30879",
+    "rubi/DeepVaults48-v0": "9e574219deb52a31",
 }
 
 

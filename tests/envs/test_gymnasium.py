@@ -25,16 +25,14 @@ def test_the_checkers_pass(id):
 def test_the_controller_gets_every_observation_and_the_team_reward(id):
     env, agents = gymnasium.make(id, max_cycles=2), pettingzoo.make("parallel", id, max_cycles=2)
     env.reset(seed=0), agents.reset(seed=0), env.action_space.seed(0)
+    observes_horizon = not id.startswith(("rubi/Switch", "rubi/Transport"))
     for step in range(2):
         action = env.action_space.sample()
         observation, reward, terminated, truncated, _ = env.step(action)
         observations, rewards, *_ = agents.step(dict(zip(agents.agents, action, strict=True)))
         np.testing.assert_array_equal(observation, np.concatenate(list(observations.values())))
-        assert (reward, terminated, truncated) == (
-            sum(rewards.values()),
-            step == 1 and "ATFMP" in id,
-            step == 1 and "ATFMP" not in id,
-        )
+        assert reward == sum(rewards.values())
+        assert (terminated, truncated) == (step == 1 and observes_horizon, step == 1 and not observes_horizon)
     with pytest.raises(RuntimeError, match="after the end"):
         env.step(action)
 
