@@ -16,7 +16,7 @@ SQUASHED = np.array([cells / (abs(cells) + 1) for cells in range(-FARTHEST, FART
 
 
 class Offsets:
-    """docs/ladder.md lists the numbers. An offset of x cells is given as x ÷ (|x| + 1), so that the last steps stand out.
+    """docs/ladder.md lists the numbers. An offset of x cells is x ÷ (|x| + 1), so that the last steps stand out.
 
     Args:
         site: The ground, with a border of at least `view`.
