@@ -6,6 +6,7 @@ A learner is `function(make_env, seed, steps, **settings)`. It returns a policy,
 import inspect
 from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import asdict
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
@@ -111,7 +112,8 @@ def load_learner(learner: str | Callable[..., Any]) -> Learner:
 
 def _described(name: str, function: Callable[..., Any]) -> Learner:
     """A learner whose settings are the parameters of its `function` after the first three."""
-    parameters = list(inspect.signature(function).parameters.values())
+    # A partial that was named by `update_wrapper` would otherwise show the defaults that it has replaced.
+    parameters = list(inspect.signature(function, follow_wrapped=not isinstance(function, partial)).parameters.values())
     positional = [it for it in parameters if it.kind in (it.POSITIONAL_ONLY, it.POSITIONAL_OR_KEYWORD)]
     named = [*positional[3:], *(it for it in parameters if it.kind is it.KEYWORD_ONLY)]
     takes_any = any(it.kind is it.VAR_KEYWORD for it in parameters)

@@ -14,6 +14,7 @@ from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
+from numba.extending import is_jitted
 
 LENGTH = 16
 NOT_BEHAVIOUR = {"__doc__", "__dict__", "__weakref__", "__module__", "__firstlineno__", "__slotnames__", "_abc_impl"}
@@ -76,8 +77,8 @@ class ValueDigest:
             return value.__name__, value.__bases__, [(name, vars(value)[name]) for name in members]
         if hasattr(type(value), "dtype") and hasattr(value, "untyped_storage"):  # A tensor's pickle has its address.
             return str(value.dtype), value.tolist()
-        if "__wrapped__" in getattr(value, "__dict__", ()):  # Such as numba's functions, whose pickles have an id.
-            return [value.__wrapped__]
+        if is_jitted(value):  # Its pickle has a random id.
+            return value.py_func, value.targetoptions
         return _reduced(value)
 
     def _function_parts(self, function: FunctionType) -> Iterable[object]:
