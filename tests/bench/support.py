@@ -12,7 +12,7 @@ def run(algorithms=CONSTANT, out="out", **study):
 
 
 def scores(folder):
-    assert not folder.failures
+    assert not folder.failures, folder.failures
     return [record["final"]["score"][0] for record in folder.records.values()]
 
 

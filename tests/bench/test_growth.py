@@ -3,6 +3,7 @@
 import functools
 import json
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -113,7 +114,10 @@ def test_edited_objects_from_python_are_noticed(project):
         def __call__(self, make_env, seed, steps):
             return constant(make_env, seed, steps, int(self.action))
 
-    makers = {"partial": lambda it: functools.partial(constant, action=it), "closure": closure, "object": Agent}
+    def named_partial(action):
+        return functools.update_wrapper(functools.partial(constant, action=action), constant)
+
+    makers = {"partial": named_partial, "closure": closure, "object": Agent}
     for seeds in 1, 2:
         assert scores(run({name: make(1) for name, make in makers.items()}, seeds=seeds)) == [2] * 3 * seeds
     for name, make in makers.items():
@@ -178,6 +182,27 @@ def test_an_edit_while_the_benchmark_runs_reaches_no_run(project):
         write(project / "helper.py", "raise SystemExit")
 
     assert scores(run(seeds=2, progress=meddle)) == [2, 2]
+
+
+def test_a_data_file_that_changes_between_runs_fails_them(project):
+    write(project / "offset.txt", "0")
+
+    def editing(make_env, seed, steps):
+        action = int(Path("offset.txt").read_text())
+        subprocess.run([sys.executable, "-S", "-c", f"open('offset.txt', 'w').write('{action + 1}')"], check=True)
+        return lambda seen: dict.fromkeys(seen, action)
+
+    assert set(run([editing], seeds=2).failures.values()) == {"offset.txt changed after the benchmark began"}
+
+
+def test_a_checkpoint_that_a_run_reads_back_is_no_input(project):
+    def saving(make_env, seed, steps):
+        subprocess.run([sys.executable, "-S", "-c", f"open('best.txt', 'w').write('{seed}')"], check=True)
+        action = int(Path("best.txt").read_text())
+        return lambda seen: dict.fromkeys(seen, action)
+
+    run([saving], seeds=2)
+    assert scores(run([saving], seeds=3)) == [0, 2, 4]
 
 
 def test_a_failed_algorithm_may_be_mended_in_place(project):

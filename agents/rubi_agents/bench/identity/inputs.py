@@ -3,6 +3,7 @@
 import os
 import sys
 import sysconfig
+import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from importlib.util import source_from_cache
@@ -27,7 +28,7 @@ class InputWatch:
     def __init__(self, folders: Mapping[str, Path], known: Collection[Path]) -> None:
         self._folders, self._passed = folders, {path.resolve() for path in known}
         self._read: dict[Path, tuple[str, str]] = {}
-        self._busy = False
+        self._busy, self._start = False, time.time()
         self._opened_to_read: set[Path] = set()
         sys.addaudithook(self._note)
 
@@ -59,7 +60,8 @@ class InputWatch:
             self._passed.add(path)
         elif path not in self._passed and path not in self._opened_to_read and path.is_file():
             self._opened_to_read.add(path)
-            if key := self._key(path):
+            # A file from after the start is the run's own, written by a library without Python, as by torch.save.
+            if not self._start <= path.stat().st_mtime <= time.time() and (key := self._key(path)):
                 self._read[path] = key, file_digest(path)
 
     def _key(self, path: Path) -> str | None:
