@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -107,6 +108,9 @@ class _Pool:
                 server.stdin.flush()
                 result, libraries = pickle.load(server.stdout)
             except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+                if not self._closed and hasattr(os, "killpg"):
+                    with suppress(OSError):  # The server is gone, and its call must not live on.
+                        os.killpg(server.pid, signal.SIGKILL)
                 continue
             with self._lock:
                 self._libraries = list(dict.fromkeys(self._libraries + libraries))
