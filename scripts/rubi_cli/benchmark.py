@@ -87,6 +87,9 @@ def bench(
     check_destination(out, FILES if report else [])
     with progress_bars() as progress:
         folder, cells = run_study(study, out, jobs, scheduler, redo, tensorboard, progress)
+    for cell in (it for it in cells if it.chosen):
+        chosen = ", ".join(f"{name} = {it}" for name, it in (cell.chosen or {}).items())
+        print(f"The sweep of {cell.label} on {cell.task} chose {chosen}.")
     if report:
         from rubi_agents.report.page import write_report
 

@@ -76,6 +76,13 @@ def test_failures_are_shown_and_users_text_stays_text(tmp_path):
     assert r"\_\textless{}i\textgreater{}a\textbar{}b\$\textasciicircum{}\$ & 0.50" in latex
 
 
+def test_a_benchmark_with_no_finished_run_has_a_report(tmp_path):
+    write_folder(
+        tmp_path, FAMILY | {"own": task("own", has_scale=False)}, {"mine": dict.fromkeys([*FAMILY, "own"], (None,))}
+    )
+    assert write_report([tmp_path], tmp_path).ranked == [] and "not run yet" in (tmp_path / "report.html").read_text()
+
+
 def test_folders_are_compared_only_on_the_same_task_and_budget(tmp_path):
     for name, it in {
         "a": task(BIG),
