@@ -63,6 +63,7 @@ class Lifted(Batch):
         self.numbers = {agent: number for number, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {agent: env.observation_space(agent) for agent in self.possible_agents}
         self.action_spaces = {agent: env.action_space(agent) for agent in self.possible_agents}
+        self._action_ranges = tuple(np.array(list(map(_range_of, self.action_spaces.values()))).T)
         self.can_signal = getattr(env, "can_signal", True)
         self.metadata = getattr(env, "metadata", {})
         self.render_mode = getattr(env, "render_mode", None)
@@ -125,6 +126,10 @@ class Lifted(Batch):
 
     def checked(self, actions: ArrayLike) -> Array:
         rows: Any = actions
+        if type(rows) is np.ndarray and rows.dtype.kind == "i" and rows.shape == self.acting.shape:
+            first, last = self._action_ranges
+            if not np.count_nonzero((rows < first) | (rows > last)):  # Asking each space takes ten times as long.
+                return np.where(self.acting, rows, np.array(None))
         if _length(rows) != self.worlds or any(_length(row) != len(self.numbers) for row in rows):
             raise InputError(f"actions must have the shape worlds × agents, {self.acting.shape}")
         chosen = np.empty(self.acting.shape, object)
@@ -297,6 +302,11 @@ def common_layout(by_agent: Mapping[str, spaces.Space]) -> tuple[tuple[int, ...]
     layouts = {(space.shape, space.dtype) for space in by_agent.values()}
     shape, dtype = layouts.pop()
     return None if layouts or shape is None else (shape, dtype)
+
+
+def _range_of(space: spaces.Space) -> tuple[int, int]:
+    """The first and last action of a Discrete `space`. For any other, the range is empty."""
+    return (int(space.start), int(space.start + space.n) - 1) if type(space) is spaces.Discrete else (1, 0)
 
 
 def _made_parallel(factory: Callable[[], Any]) -> ParallelEnv:
