@@ -23,7 +23,7 @@ def test_decay_is_the_exponential():
 def test_choice_follows_equations_5_and_6():
     values, draws = np.array([0.1, 0.4, 0.3]), np.linspace(0, 1, 2000, endpoint=False)
     for learner, odds in ((PROFIT_SHARING, values), (Q_LEARNING, np.exp(values / 0.1))):
-        chosen = [choose(learner, Settings(0.0, 0.0, 0.0, 0.4), 0.75, values, draw, np.zeros(3)) for draw in draws]
+        chosen = [choose(learner, 0.1, values, draw, np.zeros(3)) for draw in draws]
         np.testing.assert_allclose(np.bincount(chosen) / len(draws), odds / odds.sum(), atol=1e-3)
 
 
@@ -36,6 +36,14 @@ def test_updates_follow_equations_22_to_24():
         table = np.ones((3, 2))
         learn(Q_LEARNING, Settings(1.0, 0.5, 0.5), table, *episode, cut_off)
         assert table.tolist() == [[1, 1 + 0.5 * 0.5 * second], [second, 1], [1, 1]]
+
+
+@pytest.mark.parametrize(("trace", "first"), [(0, 1 + 0.5 * 9), (0.5, 1 + 0.5 * 6.5), (1, 1 + 0.5 * 4)])
+def test_a_trace_mixes_the_best_value_with_what_really_followed(trace, first):
+    table = np.array([[0.0, 0], [0, 9], [0, 0]])
+    episode = np.array([0, 1, 2]), np.array([1, 0]), np.array([1.0, 4.0])
+    learn(Q_LEARNING, Settings(0.0, 1.0, 0.5, 0.0, float(trace)), table, *episode, False)
+    assert table.tolist() == [[0, first], [4, 9], [0, 0]]
 
 
 @pytest.mark.parametrize("learner", LEARNERS)

@@ -1,10 +1,10 @@
 """Training on any environment with discrete actions and few enough states."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
-from rubi_wrappers.sharing.moving_back import LAGS, SHARES, moved_arrays
 
 from rubi_agents.limits import require_finite, require_scalar
 from rubi_agents.spaces import DiscreteActions
@@ -14,29 +14,20 @@ from rubi_agents.tabular.learning import (
     Counts,
     Settings,
     choose,
+    cooled,
     fraction_spent,
-    learn,
     learners_stream,
 )
 from rubi_agents.tabular.policy import Table, TabularPolicy, informative
+from rubi_agents.tabular.trail import NO_ROW, Trail
 from rubi_envs.adapters.parallel import THE_WORLD
-from rubi_envs.core.batch import Batch, Step
+from rubi_envs.core.batch import Batch
 from rubi_envs.core.errors import InputError
 from rubi_envs.core.infos import ACTION_MASK, Infos
 from rubi_envs.jit.decorators import Array, kernel
 from rubi_envs.jit.rng import uniform
 
 MAX_ROWS = 1_000_000
-NO_ROW = -1
-
-
-class Move(NamedTuple):
-    """One step of an episode. Each array is by agent, and `rows` are those of the states before the step."""
-
-    rows: Array
-    choices: Array
-    acted: Array
-    result: Step
 
 
 class AnyLoop:
@@ -51,7 +42,7 @@ class AnyLoop:
     """
 
     def __init__(self, make: Callable[[Any], Batch], learner: int, settings: Settings, seed: int, budget: Counts):
-        self.env, self._learner, self._settings, self._budget = make(self), learner, settings, budget
+        self.env, self._learner, self.settings, self._budget = make(self), learner, settings, budget
         self.counts = Counts(0, 0)
         self._actions = DiscreteActions.of(self.env)
         self._known: list[dict[int, int]] = [{} for _ in self.env.possible_agents]
@@ -59,24 +50,46 @@ class AnyLoop:
         self._table, self._size = np.empty((1024, self._actions.own.shape[1])), 0
         self._seeds: list[int] | None = [seed]
         self._rng_states, self._twins_rng = learners_stream(seed), np.random.default_rng([seed, 2])
-        self._draws = np.zeros(len(self._known))
-        self._episode: list[Move] = []
-        self._rows, self._progress = np.zeros(0, np.int64), 0.0
+        self._draws, self._trail = np.zeros(len(self._known)), Trail(len(self._known))
+        self._rows, self._temperature = np.zeros(0, np.int64), 1.0
 
-    def run(self, until: Counts) -> None:
-        """Train until either count is reached. An episode in hand goes on in the next call."""
-        env, (steps, trials) = self.env, self.counts
+    def run(self, until: Counts, on_episode: Callable[[Trail], None] | None = None) -> None:
+        """Train until either count is reached. An episode in hand goes on in the next call.
+
+        If `on_episode` is given, it is shown each episode, and nothing is learned.
+        """
+        env, trail, (steps, trials) = self.env, self._trail, self.counts
         while steps < until.steps and trials < until.trials:
-            if not self._episode:
-                self._progress = fraction_spent(steps, trials, self._budget)
+            if not trail.length:
+                self._temperature = cooled(self.settings.temperature, fraction_spent(steps, trials, self._budget))
                 observations, infos = env.reset_worlds(THE_WORLD, self._seeds, None)
                 self._seeds, self._rows = None, self._visit(observations, infos, env.acting[0])
             self._step()
-            steps, finished = steps + 1, not env.acting.any()
+            steps, finished = steps + 1, not np.count_nonzero(env.acting)
             trials += finished
-            if finished or steps == self._budget.steps:
-                self._learn()
+            if on_episode and (finished or steps == until.steps):
+                on_episode(trail)
+            elif finished or steps == self._budget.steps:
+                trail.teach(self._learner, self.settings, self._table, self._rows)
+            if finished:
+                trail.length = 0
         self.counts = Counts(steps, trials)
+
+    def calibrate(self, until: Counts, given: Mapping[str, float]) -> None:
+        """Play at random up to `until`, and fit Q-learning's settings to the size of the returns.
+
+        Values then start at their mean, and the temperature is in units of their standard deviation. The settings
+        that the user has `given` stay as they are.
+        """
+        seen: list[Array] = []
+        self.run(until, lambda trail: seen.append(trail.returns(self.settings.discount)))
+        returns = np.concatenate([np.zeros(0), *seen])
+        if len(returns):
+            spread = float(returns.std()) if np.ptp(returns) else abs(float(returns[0])) or 1.0
+            fitted = {"initial": float(returns.mean()), "temperature": self.settings.temperature * spread}
+            self.settings = self.settings._replace(**{**fitted, **given})
+            values = self._table[: self._size]
+            values[values > -np.inf] = self.settings.initial
 
     def policy(self) -> TabularPolicy:
         """What has been learned so far."""
@@ -93,29 +106,27 @@ class AnyLoop:
         rows = np.array([list(map(dict.get, self._known, it, [NO_ROW] * len(it))) for it in keys.tolist()])
         values = np.where(rows[..., None] == NO_ROW, self._first_values(legal), self._table[rows])
         draws = np.tile(self._draws, (len(rows), 1)) if same_draws else self._twins_rng.random(rows.shape)
-        return self._actions.starts + _choose_all(self._learner, self._settings, self._progress, values, draws)
+        return self._actions.starts + _choose_all(self._learner, self._temperature, values, draws)
 
     def _step(self) -> None:
-        env, acted = self.env, self.env.acting[0].copy()
-        choices = _draw_and_choose(
-            self._learner, self._settings, self._progress, self._table, self._rows, self._rng_states, self._draws
+        env, rows = self.env, self._rows
+        choices, actions = _draw_and_choose(
+            self._learner,
+            self._temperature,
+            self._table,
+            rows,
+            env.acting,
+            self._actions.starts,
+            self._rng_states,
+            self._draws,
         )
-        result = env.advance(env.checked((self._actions.starts + choices)[None].tolist()))
-        require_scalar(result.rewards)
-        require_finite(result.rewards, env.possible_agents)
-        self._episode.append(Move(self._rows, choices, acted, result._replace(observations=np.zeros(0))))
-        # An agent that a time limit cuts off needs a row for what it saw last, whose value it learns from.
-        wanted = env.acting[0] | (acted & (result.truncated[0] > result.terminated[0]))
-        self._rows = self._visit(result.observations, result.infos, wanted)
-
-    def _learn(self) -> None:
-        rows, choices, acted, results = zip(*self._episode, strict=True)
-        rewards = np.array([result.rewards[0] for result in results], np.float64)
-        if SHARES in results[0].infos:
-            rewards = moved_arrays(rewards, *([result.infos[key][0] for result in results] for key in (SHARES, LAGS)))
-        episode = np.array([*rows, self._rows]), np.array(choices), rewards, np.array(acted)
-        _learn_all(self._learner, self._settings, self._table, *episode)
-        self._episode = []
+        step = env.advance(env.checked(actions))
+        require_scalar(step.rewards)
+        wanted, total = _needing_rows(choices, env.acting, step.terminated, step.truncated, step.rewards)
+        if not math.isfinite(total):
+            require_finite(step.rewards, env.possible_agents)
+        self._trail.add(rows, choices, step)
+        self._rows = self._visit(step.observations, step.infos, wanted)
 
     def _keys(self, observations: Array, masks: Array | None) -> tuple[Array, Array]:
         """Worlds × agents keys, and the actions that are legal. A state under another mask is another state."""
@@ -125,7 +136,7 @@ class AnyLoop:
         return with_masks(keys_of(observations), self._actions.own & ~legal), legal
 
     def _first_values(self, legal: Array) -> Array:
-        return np.where(legal, self._settings.initial, 0.0 if self._learner == PROFIT_SHARING else -np.inf)
+        return np.where(legal, self.settings.initial, 0.0 if self._learner == PROFIT_SHARING else -np.inf)
 
     def _visit(self, observations: Array, infos: Infos, wanted: Array) -> Array:
         """The row of each `wanted` agent's state, which is added if it is new; NO_ROW for the others."""
@@ -151,36 +162,34 @@ class AnyLoop:
 
 @kernel
 def _draw_and_choose(
-    learner: int, settings: Settings, fraction: float, table: Array, rows: Array, rng_states: Array, draws: Array
-) -> Array:
-    """Give every agent a new number in `draws`, and choose with it for those that have one of `rows`."""
-    choices, odds = np.zeros_like(rows), np.empty(table.shape[1])
+    learner: int,
+    temperature: float,
+    table: Array,
+    rows: Array,
+    acting: Array,
+    starts: Array,
+    rng_states: Array,
+    draws: Array,
+) -> tuple[Array, Array]:
+    """Give every agent a new number in `draws`. Return the columns that those `acting` choose, and the actions."""
+    choices, odds = np.full_like(rows, NO_ROW), np.empty(table.shape[1])
     for agent, row in enumerate(rows):
         draws[agent] = uniform(rng_states, 0)
-        if row != NO_ROW:
-            choices[agent] = choose(learner, settings, fraction, table[row], draws[agent], odds)
-    return choices
+        if acting[0, agent]:
+            choices[agent] = choose(learner, temperature, table[row], draws[agent], odds)
+    return choices, (starts + np.maximum(choices, 0)).reshape(1, -1)
 
 
 @kernel
-def _choose_all(learner: int, settings: Settings, fraction: float, values: Array, draws: Array) -> Array:
+def _choose_all(learner: int, temperature: float, values: Array, draws: Array) -> Array:
     choices, odds = np.empty(draws.shape, np.int64), np.empty(values.shape[2])
     for twin in range(len(draws)):
         for agent, draw in enumerate(draws[twin]):
-            choices[twin, agent] = choose(learner, settings, fraction, values[twin, agent], draw, odds)
+            choices[twin, agent] = choose(learner, temperature, values[twin, agent], draw, odds)
     return choices
 
 
 @kernel
-def _learn_all(
-    learner: int, settings: Settings, table: Array, rows: Array, choices: Array, rewards: Array, acted: Array
-) -> None:
-    """Learn from each unbroken stay of each agent. The arrays are steps × agents, and `rows` has one step more."""
-    for agent in range(acted.shape[1]):
-        first = 0
-        for end in range(1, len(rows)):
-            if not acted[end - 1, agent]:
-                first = end
-            elif end == len(acted) or not acted[end, agent]:
-                stay = rows[first : end + 1, agent], choices[first:end, agent], rewards[first:end, agent]
-                learn(learner, settings, table, stay[0], stay[1], stay[2], rows[end, agent] != NO_ROW)
+def _needing_rows(choices: Array, acting: Array, terminated: Array, truncated: Array, rewards: Array) -> Any:
+    """Who acts next or has just been cut off, and so learns from the value of what it sees; and the rewards' sum."""
+    return acting[0] | ((choices != NO_ROW) & truncated[0] & ~terminated[0]), rewards.sum()

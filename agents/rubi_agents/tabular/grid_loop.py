@@ -25,6 +25,7 @@ from rubi_agents.tabular.learning import (
     Counts,
     Settings,
     choose,
+    cooled,
     fraction_spent,
     learn,
     learners_stream,
@@ -268,7 +269,7 @@ def _train(
                 copy_world(grid.first_worlds[world], grid.first_agents[world], grid.worlds[world], grid.agents[world])
             begin_episode(ledger, 0, reward)
             trail.team_return[0] = 0
-        fraction = fraction_spent(steps - step, counters[TRIALS], budget)
+        temperature = cooled(settings.temperature, fraction_spent(steps - step, counters[TRIALS], budget))
         while True:
             if not _look_up(grid, states, table, settings.initial, trail.rows[step]):
                 return False
@@ -277,7 +278,7 @@ def _train(
             actions, paid = trail.actions[step], trail.rewards[step]
             for agent in range(count):
                 actions[agent] = choose(
-                    learner, settings, fraction, table[trail.rows[step, agent]], uniform(rng_states, 0), odds
+                    learner, temperature, table[trail.rows[step, agent]], uniform(rng_states, 0), odds
                 )
             changed = _step(grid, actions, twins, earnings.rewards, in_twins, effective, caused)
             total = _pay(reward, earnings.rewards, in_twins, paid)

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
-from rubi_envs.jit.decorators import Array, inlined, lean_kernel
+from rubi_envs.jit.decorators import Array, inlined
 from rubi_envs.jit.rng import random_state
 
 LEARNERS = ("profit-sharing", "q-learning")
@@ -20,12 +21,15 @@ class Settings(NamedTuple):
         rate: The learning rate α.
         discount: γ.
         temperature: That of Boltzmann choice at first. It falls in a line to nearly 0.
+        trace: λ of Peng's Q(λ). At 0 the update is the ordinary one, which can credit only what an agent sees the
+            effects of. Nearer 1, it learns from the rewards that really followed.
     """
 
     initial: float
     rate: float = 0.0
     discount: float = 0.0
     temperature: float = 0.0
+    trace: float = 0.0
 
 
 class Counts(NamedTuple):
@@ -40,10 +44,17 @@ def learners_stream(seed: int) -> Array:
     return np.array([random_state(seed)]) ^ np.uint64(1 << 63)
 
 
-@lean_kernel
+@register_jitable
 def fraction_spent(steps: int, trials: int, budget: Counts) -> float:
     """How much of `budget` is gone after so many `steps` and `trials`."""
     return max(steps / budget.steps, trials / budget.trials)
+
+
+@register_jitable
+def cooled(first: float, fraction: float) -> float:
+    """The temperature, which was `first`, once this `fraction` of training is over. It is never 0."""
+    # Where rewards are tiny, COLDEST would be hot.
+    return max(first * (1 - fraction), min(COLDEST, first / 100), 1e-300)
 
 
 @inlined
@@ -57,12 +68,20 @@ def decay(distance: float) -> float:
 
 
 @inlined
-def choose(learner: int, settings: Settings, fraction: float, values: Array, uniform: float, odds: Array) -> int:
-    """Roulette choice (equation 5) or Boltzmann's (6), when this `fraction` of training is over."""
+def choose(learner: int, temperature: float, values: Array, uniform: float, odds: Array) -> int:
+    """Roulette choice (equation 5), or Boltzmann's (6) at `temperature`.
+
+    Args:
+        learner: PROFIT_SHARING or Q_LEARNING.
+        temperature: The present one, which is above 0.
+        values: One state's.
+        uniform: A random number from 0 up to 1.
+        odds: Scratch space, as long as `values`.
+    """
     best = values[0]
     for value in values:
         best = max(best, value)
-    coldness = 1 / max(settings.temperature * (1 - fraction), COLDEST)
+    coldness = 1 / temperature
     total = 0.0
     for action, value in enumerate(values):
         total += value if learner == PROFIT_SHARING else decay((best - value) * coldness)
@@ -94,4 +113,7 @@ def learn(
                 later = table[rows[step + 1], 0]
                 for value in table[rows[step + 1]]:
                     later = max(later, value)
-            table[row, action] += settings.rate * (rewards[step] + settings.discount * later - table[row, action])
+            if settings.trace and step < len(actions) - 1:
+                later += settings.trace * (credit - later)
+            credit = rewards[step] + settings.discount * later
+            table[row, action] += settings.rate * (credit - table[row, action])
