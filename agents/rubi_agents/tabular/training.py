@@ -16,7 +16,7 @@ from rubi_agents.rewards import reward_name, shaped, shaping_for
 from rubi_agents.tabular.any_loop import AnyLoop
 from rubi_agents.tabular.learning import LEARNERS, Counts, Settings, fraction_spent
 from rubi_agents.tabular.policy import TabularPolicy
-from rubi_agents.tabular.tuned import TUNED
+from rubi_agents.tabular.tuned import GENERAL, TUNED
 from rubi_envs.adapters import as_batch
 from rubi_envs.core.batch import Batch
 from rubi_envs.core.errors import InputError, real_number, whole_number
@@ -27,6 +27,9 @@ MAX_TRIALS = 100_000_000
 LAST_TRIALS = 100
 LONGEST_CALL = Counts(steps=1_000_000, trials=1_000)
 """A loop comes back this often, so that progress shows and an interruption is heard."""
+MOST_CALIBRATION = 2_000
+"""Where no settings were tuned, a twentieth of the budget, up to so many steps, measures the size of the returns."""
+RANGES = {"initial": (-1e300, 1e300), "rate": (0, 1), "discount": (0, 1), "temperature": (0, 1e300), "trace": (0, 1)}
 COMPILED_LOOP = "tabular_loop"
 """A task's class may name a faster Loop in this attribute, as "module:name". Subclasses do not inherit it."""
 
@@ -95,6 +98,7 @@ def q_learning(
     rate: float | None = None,
     discount: float | None = None,
     temperature: float | None = None,
+    trace: float | None = None,
 ) -> Iterator[TabularPolicy]:
     """The learner `q-learning`. It yields its policy at each tenth of `steps`.
 
@@ -103,12 +107,13 @@ def q_learning(
         seed: The same one gives the same result.
         steps: The budget.
         trials: A budget in episodes. Training ends with whichever is spent first.
-        initial: As in Settings. By default, this and the next three are those that were tuned for the reward.
+        initial: As in Settings. By default, this and the rest suit the task and the reward.
         rate: The same.
         discount: The same.
         temperature: The same.
+        trace: The same.
     """
-    given = {"initial": initial, "rate": rate, "discount": discount, "temperature": temperature}
+    given = {"initial": initial, "rate": rate, "discount": discount, "temperature": temperature, "trace": trace}
     return _policies("q-learning", make_env, seed, steps, trials, given)
 
 
@@ -152,14 +157,18 @@ def _make_loop(
     """A loop for `env`, which is one unshaped world with `meter` on it. `given` are the user's settings."""
     if learner not in LEARNERS:
         raise InputError(f"there is no tabular learner {learner!r}; they are {', '.join(LEARNERS)}")
-    chosen = {name: real_number(name, value, 0) for name, value in given.items() if value is not None}
-    settings = TUNED.get((learner, reward), TUNED[learner, "team"])._replace(**chosen)
-    if learner == "profit-sharing" and not settings.initial:
+    _, task, *inner = env.layers()
+    chosen = {name: real_number(name, value, *RANGES[name]) for name, value in given.items() if value is not None}
+    is_tuned = learner == "profit-sharing" or hasattr(type(task), COMPILED_LOOP)
+    settings = (TUNED.get((learner, reward), TUNED[learner, "team"]) if is_tuned else GENERAL)._replace(**chosen)
+    if learner == "profit-sharing" and settings.initial <= 0:
         raise InputError("Profit Sharing chooses in proportion to its values, so initial must be above 0")
     arguments = LEARNERS.index(learner), settings, whole_number("seed", seed, 0), budget
-    _, task, *inner = env.layers()
     has_options = any(value is not None and value is not False for value in options.values())
     name = None if inner or has_options else vars(type(task)).get(COMPILED_LOOP)
     if name and (compiled := resolve_name(name)).implements(shaping_for(reward)):
         return compiled(task, shaping_for(reward), meter, *arguments)
-    return AnyLoop(lambda policy: shaped(env, reward, reacting=policy, **options), *arguments)
+    loop = AnyLoop(lambda policy: shaped(env, reward, reacting=policy, **options), *arguments)
+    if not (is_tuned or {"initial", "temperature"} <= set(chosen)):
+        loop.calibrate(Counts(*(min(count // 20, MOST_CALIBRATION) for count in budget)), chosen)
+    return loop

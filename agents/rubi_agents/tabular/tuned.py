@@ -16,3 +16,6 @@ TUNED = {
     ("q-learning", "team"): Settings(1.0, 0.1, 0.8, 0.2),
     ("q-learning", "local"): Settings(1.0, 0.1, 0.8, 0.2),
 }
+
+GENERAL = Settings(0.0, 0.03, 0.95, 1.0, 0.9)
+"""Q-learning's for any other environment and every reward. The temperature is in standard deviations of the returns."""
