@@ -13,6 +13,7 @@ from rubi_envs.core.hooks import DifferenceRewardsHook, RewardChangesHook
 from rubi_envs.core.infos import CAUSED_CHANGE, EFFECTIVE_ACTION, Infos
 from rubi_envs.core.task import Task
 from rubi_envs.grid.counterfactuals.tracker import Tracker
+from rubi_envs.grid.outcomes import Outcomes
 from rubi_envs.grid.viewer.scene import Scene
 from rubi_envs.jit.decorators import Array
 
@@ -89,6 +90,10 @@ class LadderTask(Task):
         """Step every world and update `acting`. Return the rewards, the terminations and the two infos."""
 
     @abstractmethod
+    def play_alone(self, actions: bytes, outcomes: bytearray) -> int:
+        """`play` for a lone world, with its results as `note_outcomes` gives them."""
+
+    @abstractmethod
     def observe(self, worlds: Array) -> Array:
         """What the agents of the numbered `worlds` see, as worlds × agents × numbers."""
 
@@ -115,7 +120,7 @@ class LadderTask(Task):
     def allocate(self, worlds: int) -> None:
         super().allocate(worlds)
         self.absent = np.zeros_like(self.acting)
-        self._all_worlds = np.arange(worlds)
+        self._all_worlds, self._outcomes = np.arange(worlds), Outcomes(self.possible_agents)
         self._tracker: Tracker | None = None
 
     def begin(self, worlds: Array, seeds: Seeds, options: Options) -> tuple[Array, Infos]:
@@ -132,6 +137,13 @@ class LadderTask(Task):
             self._tracker.follow()
         infos = {EFFECTIVE_ACTION: effective, CAUSED_CHANGE: caused}
         return Step(self.observe(self._all_worlds), rewards, terminated, np.zeros(actions.shape, bool), infos)
+
+    def advance_by_agent(self, actions: bytes) -> tuple[dict[str, Any], ...]:
+        """`advance` for a lone world, straight to dicts."""
+        ending = self.play_alone(actions, self._outcomes.numbers)
+        if self._tracker:
+            self._tracker.follow()
+        return self._outcomes.by_agent(self.observe(self._all_worlds)[0], ending)
 
     def hook(self, hook: type) -> Any:
         """As `Task.hook`. Twins are followed from the first episode that starts after someone has asked for them."""

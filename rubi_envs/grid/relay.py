@@ -10,9 +10,10 @@ from rubi_envs.grid.generators.corridors import CREW, LONGEST, SIDE, Corridors, 
 from rubi_envs.grid.generators.tiles import arrange
 from rubi_envs.grid.ladder import MAX_VIEW, LadderTask, checked_team
 from rubi_envs.grid.observers.corridor import AlongCorridor
+from rubi_envs.grid.outcomes import as_row, note_outcomes
 from rubi_envs.grid.planners.optimum import most_deliveries
 from rubi_envs.grid.viewer.scene import Figure, Scene
-from rubi_envs.jit.decorators import Array, kernel, lean_kernel
+from rubi_envs.jit.decorators import Array, DirectCall, kernel, lean_kernel
 
 AGENT_NUMBERS, CORRIDOR_NUMBERS = 3, 2 + 2 * LONGEST
 """How many numbers of the state describe one agent, and one corridor."""
@@ -44,6 +45,7 @@ class Relay(LadderTask):
         self._tiles, self.crews = arrange(count, SIDE), draw_crews(count)
         self._seats = self.crews.argsort(axis=None)
         self._observer = AlongCorridor(self.crews, self.view)
+        self._play_alone = DirectCall(_play_alone)
         super().__init__(
             name="rubi_relay_v0",
             worlds=worlds,
@@ -81,6 +83,9 @@ class Relay(LadderTask):
 
     def play(self, actions: Array) -> tuple[Array, Array, Array, Array]:
         return _play_all(self.corridors, self.crews, actions, self.acting)
+
+    def play_alone(self, actions: bytes, outcomes: bytearray) -> int:
+        return self._play_alone.run(self.corridors, self.crews, actions, self.acting, outcomes)
 
     def observe(self, worlds: Array) -> Array:
         return self._observer(self.corridors, worlds, self._max_cycles)
@@ -132,6 +137,11 @@ def _play_all(corridors: Corridors, crews: Array, actions: Array, acting: Array)
     results = np.empty(actions.shape), np.empty_like(acting), np.empty_like(actions), np.empty_like(actions)
     _play_each(corridors, crews, actions, acting, *results)
     return results
+
+
+@kernel
+def _play_alone(corridors: Corridors, crews: Array, actions: bytes, acting: Array, outcomes: bytearray) -> int:
+    return note_outcomes(_play_all(corridors, crews, as_row(actions), acting), outcomes)
 
 
 @lean_kernel

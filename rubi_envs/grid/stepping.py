@@ -3,22 +3,13 @@
 from collections.abc import Callable
 from functools import cache
 
-import numba
 import numpy as np
 
-from rubi_envs.core.infos import CAUSED_CHANGE, EFFECTIVE_ACTION
-from rubi_envs.grid.engine import AGENT, CELL, PASS, WORLD, copy_world, play, running
+from rubi_envs.grid.engine import AGENT, CELL, WORLD, copy_world, play, running
 from rubi_envs.grid.layout import Parts
 from rubi_envs.grid.observers.whole_map import observe
-from rubi_envs.jit.decorators import Array, inlined, is_size, kernel, lean_kernel
-
-GOES_ON, SOLVED, OUT_OF_TIME = range(3)
-OUTCOMES = [
-    (reward, {EFFECTIVE_ACTION: action, CAUSED_CHANGE: caused})
-    for action in range(PASS + 1)
-    for caused in (0, 1)
-    for reward in (0.0, 1.0)
-]
+from rubi_envs.grid.outcomes import GOES_ON, TERMINATED, TRUNCATED, outcome
+from rubi_envs.jit.decorators import Array, direct, inlined, is_size, kernel, lean_kernel
 
 
 @kernel
@@ -63,22 +54,21 @@ def _step_each(
 
 @lean_kernel
 def step_one(
-    cells: Array, worlds: Array, agents: Array, actions: bytes, doors: int, seen: Array, outcomes: Array
+    cells: Array, worlds: Array, agents: Array, actions: bytes, doors: int, seen: Array, outcomes: bytearray
 ) -> int:
-    """Step a lone world, and number each agent's outcome as in OUTCOMES. Return GOES_ON, SOLVED or OUT_OF_TIME."""
+    """Step a lone world, and note each agent's `outcome`. Return GOES_ON, TERMINATED or TRUNCATED."""
     play(cells, worlds[0], agents[0], actions)  # type: ignore[arg-type]
     observe(cells, worlds[0], agents[0], doors, worlds[0].has_depot, seen)
     for number, agent in enumerate(agents[0]):
-        outcomes[number] = 4 * agent.effective_action + 2 * agent.caused_change + (agent.reward > 0)
-    return GOES_ON if running(worlds[0]) else SOLVED if worlds[0].solved else OUT_OF_TIME
+        outcomes[number] = outcome(agent.reward, agent.effective_action, agent.caused_change)
+    return GOES_ON if running(worlds[0]) else TERMINATED if worlds[0].solved else TRUNCATED
 
 
 @cache
 def direct_step() -> Callable[..., int]:
-    """`step_one`, compiled for the arrays that a Grid holds. Matching argument types anew takes as long as the step."""
+    """`step_one`, compiled for the arrays that a Grid holds."""
     records = np.zeros(1, CELL), np.zeros(1, WORLD), np.zeros((1, 1), AGENT)
-    arguments = *records, b"", 0, np.zeros((1, 1), np.float32), np.zeros(1, np.uint8)
-    return step_one.compile(tuple(map(numba.typeof, arguments)))  # type: ignore[attr-defined]
+    return direct(step_one, *records, b"", 0, np.zeros((1, 1), np.float32), bytearray(1))
 
 
 @lean_kernel

@@ -13,15 +13,8 @@ from rubi_envs.core.task import Task
 from rubi_envs.grid.engine import NOWHERE, PASS
 from rubi_envs.grid.layout import PLATES, SWITCH2, Layout
 from rubi_envs.grid.observers.whole_map import observe_all, sizes
-from rubi_envs.grid.stepping import (
-    GOES_ON,
-    OUT_OF_TIME,
-    OUTCOMES,
-    SOLVED,
-    direct_step,
-    restart,
-    step_all,
-)
+from rubi_envs.grid.outcomes import Outcomes
+from rubi_envs.grid.stepping import direct_step, restart, step_all
 from rubi_envs.grid.viewer.scene import layout_scene
 from rubi_envs.jit.decorators import Array
 
@@ -51,9 +44,6 @@ class Grid(Task):
             state_space=spaces.Box(0, 1, (self._state_size,)),
             render_mode=render_mode,
         )
-        self._numbered = list(enumerate(self.possible_agents))
-        no, yes = (dict.fromkeys(self.possible_agents, flag) for flag in (False, True))
-        self._endings = {GOES_ON: (no, no), SOLVED: (yes, no), OUT_OF_TIME: (no, yes)}
         self._first_observation = self.observe(*self.layout.start(1, self.max_cycles))
 
     @property
@@ -74,7 +64,7 @@ class Grid(Task):
         self._cells = self.layout.cells.copy()
         self.world_records, self.agent_records = self.layout.start(worlds, self.max_cycles)
         self._start = self.world_records[:1].copy(), self.agent_records.copy()
-        self._outcomes = np.zeros(len(self.possible_agents), np.uint8)
+        self._outcomes = Outcomes(self.possible_agents)
 
     def remove_agents(self, absent: Array) -> None:
         """The hook for twins: from the next episode on, leave out the agents marked in worlds × agents."""
@@ -96,20 +86,14 @@ class Grid(Task):
         return Step(seen, rewards, terminated, truncated, {EFFECTIVE_ACTION: effective, CAUSED_CHANGE: caused})
 
     def advance_by_agent(self, actions: bytes) -> tuple[dict[str, Any], ...]:
-        """`advance` for a lone world, straight to dicts. With so few agents, arrays cost more than the rules."""
+        """`advance` for a lone world, straight to dicts."""
         seen, outcomes = np.empty(self._seen_shape, np.float32), self._outcomes
         ending = direct_step()(
-            self._cells, self.world_records, self.agent_records, actions, self._doors, seen, outcomes
+            self._cells, self.world_records, self.agent_records, actions, self._doors, seen, outcomes.numbers
         )
         if ending:
             self.acting[0] = False
-        observations, rewards, infos = {}, {}, {}
-        for number, agent in self._numbered:
-            observations[agent] = seen[number]
-            rewards[agent], info = OUTCOMES[outcomes.item(number)]
-            infos[agent] = info.copy()
-        terminated, truncated = self._endings[ending]
-        return observations, rewards, terminated.copy(), truncated.copy(), infos
+        return outcomes.by_agent(seen, ending)
 
     def observe(self, worlds: Array, agents: Array) -> Array:
         """What the agents would see in the worlds with these records."""

@@ -10,8 +10,9 @@ from rubi_envs.grid.generators.vaults import WALL, Floors, empty_floors, generat
 from rubi_envs.grid.ladder import MAX_VIEW, LadderTask, checked_team
 from rubi_envs.grid.observers.offsets import Offsets
 from rubi_envs.grid.observers.window import Window
+from rubi_envs.grid.outcomes import as_row, note_outcomes
 from rubi_envs.grid.viewer.scene import Figure, Scene
-from rubi_envs.jit.decorators import Array, kernel, lean_kernel
+from rubi_envs.jit.decorators import Array, DirectCall, kernel, lean_kernel
 
 MAX_DEPTH = 4
 
@@ -51,6 +52,7 @@ class Vaults(LadderTask):
         self.vaults = checked_team(agents, crew, "vault" if depth == 1 else f"vault of depth {depth}")
         self.site = site_for(self.vaults, self.depth, self.view)
         self._observer = Offsets(self.site, self.depth, self.view) if offsets else Window(self.site, self.view)
+        self._play_alone = DirectCall(_play_alone)
         super().__init__(
             name="rubi_vaults_v0",
             worlds=worlds,
@@ -76,6 +78,9 @@ class Vaults(LadderTask):
 
     def play(self, actions: Array) -> tuple[Array, Array, Array, Array]:
         return _play_all(self.floors, actions, self.acting)
+
+    def play_alone(self, actions: bytes, outcomes: bytearray) -> int:
+        return self._play_alone.run(self.floors, actions, self.acting, outcomes)
 
     def observe(self, worlds: Array) -> Array:
         return self._observer(self.floors, worlds, self._max_cycles)
@@ -128,6 +133,11 @@ def _play_all(floors: Floors, actions: Array, acting: Array) -> tuple[Array, Arr
     results = np.empty(actions.shape), np.empty_like(acting), np.empty_like(actions), np.empty_like(actions)
     _play_each(floors, actions, acting, *results)
     return results
+
+
+@kernel
+def _play_alone(floors: Floors, actions: bytes, acting: Array, outcomes: bytearray) -> int:
+    return note_outcomes(_play_all(floors, as_row(actions), acting), outcomes)
 
 
 @lean_kernel

@@ -1,8 +1,10 @@
 """How this project compiles: the decorators, and the idiom that makes short loops vectorise."""
 
 from collections.abc import Callable
+from pkgutil import resolve_name
 from typing import Any, TypeVar, cast
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -45,6 +47,36 @@ def inlined(function: Function) -> Function:
         function: Python that `numba.njit` accepts.
     """
     return cast(Function, compiled(function, on_disk=False, forceinline=True, **LEAN))
+
+
+def direct(function: Function, *arguments: Any) -> Function:
+    """The kernel `function`, compiled for the types of `arguments`, and to be called with no others.
+
+    A call then skips numba's search for the right version, which in a small world takes longer than the rules.
+    """
+    return function.compile(tuple(map(numba.typeof, arguments)))  # type: ignore[attr-defined]
+
+
+class DirectCall:
+    """Calls a kernel `direct`, with the types of its first call's arguments. It is copied and pickled uncompiled.
+
+    Args:
+        function: A kernel that its module holds under its own name.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._name = f"{function.__module__}:{function.__name__}"
+        self.run: Callable[..., Any] = self._compile
+
+    def __getstate__(self) -> str:
+        return self._name
+
+    def __setstate__(self, name: str) -> None:
+        self._name, self.run = name, self._compile
+
+    def _compile(self, *arguments: Any) -> Any:
+        self.run = direct(resolve_name(self._name), *arguments)
+        return self.run(*arguments)
 
 
 @inlined

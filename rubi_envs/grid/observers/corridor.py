@@ -5,7 +5,7 @@ from gymnasium import spaces
 
 from rubi_envs.grid.engine import NOWHERE, STAY, UP
 from rubi_envs.grid.generators.corridors import CREW, Corridors
-from rubi_envs.jit.decorators import Array, at, lean_kernel
+from rubi_envs.jit.decorators import Array, DirectCall, at, lean_kernel
 
 TIME, LOAD, POST, WAY_ON, WAY_BACK, CELLS = 0, 1, 2, 5, 9, 13
 """Where each part starts."""
@@ -31,12 +31,12 @@ class AlongCorridor:
 
     def __init__(self, crews: Array, view: int) -> None:
         self._crews, self._view, self.size = crews, view, cell_flags(view + 1, True)
-        self.space = spaces.Box(0, 1, (self.size,))
+        self.space, self._observe = spaces.Box(0, 1, (self.size,)), DirectCall(_observe)
 
     def __call__(self, corridors: Corridors, worlds: Array, max_cycles: int) -> Array:
         """What the agents see in the numbered `worlds` of `corridors`, as worlds × agents × numbers."""
         seen = np.zeros((len(worlds), self._crews.size, self.size), np.float32)
-        _observe(corridors, self._crews, worlds, max_cycles, self._view, seen)
+        self._observe.run(corridors, self._crews, np.ascontiguousarray(worlds, np.intp), max_cycles, self._view, seen)
         return seen
 
 

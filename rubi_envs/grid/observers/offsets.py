@@ -5,7 +5,7 @@ from gymnasium import spaces
 
 from rubi_envs.grid.engine import NO_ONE, NOWHERE, Record
 from rubi_envs.grid.generators.vaults import WALL, Floors, Site
-from rubi_envs.jit.decorators import Array, Sized, at, inlined, kernel
+from rubi_envs.jit.decorators import Array, DirectCall, Sized, at, inlined, kernel
 
 TIME, IN_TILE, OWN_VAULT, ANY_VAULT, NEIGHBOURS, LANDMARKS = 0, 1, 3, 4, 5, 9
 """Where each part starts. After the landmarks come the doors, the teammates and the walls."""
@@ -30,11 +30,11 @@ class Offsets:
         low = np.zeros(walls + (2 * view + 1) ** 2, np.float32)
         low[IN_TILE:OWN_VAULT] = low[LANDMARKS:doors] = low[teammates + 1 : walls : 3] = -1
         low[teammates + 2 : walls : 3] = -1
-        self.space = spaces.Box(low, np.ones_like(low))
+        self.space, self._observe = spaces.Box(low, np.ones_like(low)), DirectCall(_observe)
 
     def __call__(self, floors: Floors, worlds: Array, max_cycles: int) -> Array:
         """What the agents see in the numbered `worlds` of `floors`, as worlds × agents × numbers."""
-        return _observe(self._site, floors, worlds, max_cycles, *self._sizes)
+        return self._observe.run(self._site, floors, np.ascontiguousarray(worlds, np.intp), max_cycles, *self._sizes)
 
 
 @inlined

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pettingzoo
 import pytest
@@ -231,3 +233,19 @@ def test_the_least_and_largest_sizes_are_shown_whole(name, agents):
 def test_bad_options_are_refused(name, options, message):
     with pytest.raises(InputError, match=message):
         ladder(name, **options)
+
+
+@pytest.mark.parametrize("name", ["Vaults4", "Relay6", "DeepVaults48"])
+def test_a_lone_world_steps_as_a_batch_does_and_so_does_its_pickle(name):
+    env, task = pettingzoo.make("parallel", f"rubi/{name}-v0"), ladder(name)
+    act, observations, total = player(name, task, 0.2), task.reset(seed=0)[0], 0
+    env.reset(seed=0)
+    while env.agents:
+        actions, env = act(observations), pickle.loads(pickle.dumps(env))
+        *parts, infos = env.step(dict(zip(env.agents, actions[0].tolist(), strict=True)))
+        step = task.advance(task.checked(actions))
+        for part, expected in zip(parts, step, strict=False):
+            np.testing.assert_array_equal(list(part.values()), expected[0])
+        assert infos == task.infos_by_agent(step.infos, 0)
+        observations, total = step.observations, total + step.rewards.sum()
+    assert total
