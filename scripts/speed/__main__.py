@@ -10,7 +10,17 @@ from pathlib import Path
 
 from measuring import Report
 
-SECTIONS = ("air_traffic", "grids", "counterfactuals", "trainers", "torchrl_envs", "interfaces", "commands", "solving")
+SECTIONS = (
+    "air_traffic",
+    "grids",
+    "ladder",
+    "counterfactuals",
+    "trainers",
+    "torchrl_envs",
+    "interfaces",
+    "commands",
+    "solving",
+)
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

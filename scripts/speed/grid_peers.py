@@ -1,5 +1,6 @@
 """Print a peer's steps a second. This runs in the peer's own virtual environment, since their pins conflict."""
 
+import math
 import sys
 import time
 from collections.abc import Callable
@@ -30,8 +31,8 @@ def stepped(env: Any, script: list[Any], over: Callable[[Any, Any], bool]) -> fl
     return best_rate(play)
 
 
-def random_pairs(options: int) -> list[list[int]]:
-    return np.random.default_rng(0).integers(options, size=(8000, 2)).tolist()
+def random_actions(options: int, agents: int = 2) -> list[list[int]]:
+    return np.random.default_rng(0).integers(options, size=(max(16_000 // agents, 500), agents)).tolist()
 
 
 def lbforaging() -> float:
@@ -39,15 +40,16 @@ def lbforaging() -> float:
     import gymnasium
 
     env = gymnasium.make("lbforaging:Foraging-8x8-2p-1f-v3").unwrapped
-    return stepped(env, random_pairs(6), lambda terminated, truncated: terminated or truncated)
+    return stepped(env, random_actions(6), lambda terminated, truncated: terminated or truncated)
 
 
-def pogema() -> float:
-    """Two agents, through its PettingZoo interface."""
+def pogema(agents: int = 2) -> float:
+    """Through its PettingZoo interface, with at least 16 cells for each of the `agents`."""
     from pogema import GridConfig, pogema_v0
 
-    env = pogema_v0(GridConfig(num_agents=2, size=8, max_episode_steps=500, integration="PettingZoo"))
-    script = [dict(zip(env.possible_agents, pair, strict=True)) for pair in random_pairs(5)]
+    size = max(8, math.ceil(4 * math.sqrt(agents)))
+    env = pogema_v0(GridConfig(num_agents=agents, size=size, max_episode_steps=500, integration="PettingZoo"))
+    script = [dict(zip(env.possible_agents, row, strict=True)) for row in random_actions(5, agents)]
     return stepped(env, script, lambda terminated, truncated: all(terminated.values()) or all(truncated.values()))
 
 
@@ -72,4 +74,5 @@ def coin_game() -> float:
 
 
 if __name__ == "__main__":
-    print({"lbforaging": lbforaging, "pogema": pogema, "coin_game": coin_game}[sys.argv[1]]())
+    peers: dict[str, Callable[..., float]] = {"lbforaging": lbforaging, "pogema": pogema, "coin_game": coin_game}
+    print(peers[sys.argv[1]](*map(int, sys.argv[2:])))

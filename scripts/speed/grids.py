@@ -14,15 +14,18 @@ GRIDS = ("rubi/Switch2-v0", "rubi/Switch3-v0", "rubi/Transport-v0")
 PEERS = {"lbforaging": ["lbforaging"], "pogema": ["pogema", "pettingzoo<1.24"], "coin_game": ["jaxmarl"]}
 
 
-def measure(report: Report) -> None:
-    pythons = {name: peer_python(name, requirements) for name, requirements in PEERS.items()}
+def peer_rate(name: str, *arguments: int) -> float:
+    """The steps a second of the peer `name` in grid_peers.py, which is given the `arguments`."""
+    command = [peer_python(name, PEERS[name]), Path(__file__).with_name("grid_peers.py"), name, *map(str, arguments)]
     with one_core():
-        peers = {}
-        for name, python in pythons.items():
-            peers[name] = float(
-                subprocess.check_output([python, Path(__file__).with_name("grid_peers.py"), name]).split()[-1]
-            )
-            report.figure(name, peers[name], "steps/s")
+        return float(subprocess.check_output(command).split()[-1])  # type: ignore[arg-type]
+
+
+def measure(report: Report) -> None:
+    peers = {name: peer_rate(name) for name in PEERS}
+    for name, steps in peers.items():
+        report.figure(name, steps, "steps/s")
+    with one_core():
         for id in GRIDS:
             lone, batch = parallel_rate(pettingzoo.make("parallel", id)), batch_rate(rubi_envs.make_batch(id, 1024))
             report.figure(f"{id}, PettingZoo", lone, "steps/s")
