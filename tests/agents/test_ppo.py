@@ -221,3 +221,13 @@ def test_loading_imports_nothing_and_names_damage(tmp_path):
 def test_bad_settings(settings, cause):
     with pytest.raises(InputError, match=cause):
         trained(SWITCH, **settings)
+
+
+def test_the_faster_tanh_has_the_values_and_slopes_of_torchs():
+    import torch
+    from rubi_agents.sb3.networks import Tanh
+
+    values = torch.linspace(-100, 100, 4001, requires_grad=True)
+    ours, theirs = Tanh()(values), values.tanh()
+    torch.testing.assert_close(ours, theirs)
+    torch.testing.assert_close(*(torch.autograd.grad(it.sum(), values)[0] for it in (ours, theirs)))

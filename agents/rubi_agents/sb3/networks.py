@@ -48,6 +48,13 @@ class Centred(FlattenExtractor):
         return (observations - self.middle).mul_(self.scale)
 
 
+class Tanh(nn.Tanh):
+    """The same function, through the sigmoid. On some processors PyTorch's own takes a quarter of all training time."""
+
+    def forward(self, values: torch.Tensor) -> torch.Tensor:
+        return (2 * values).sigmoid_().mul(2).sub_(1)
+
+
 class Network(ActorCriticPolicy):
     """An actor and a critic, each of `depth` tanh layers.
 
@@ -76,6 +83,7 @@ class Network(ActorCriticPolicy):
         if options.setdefault("features_extractor_class", Centred) is Centred:
             options["features_extractor_kwargs"] = {"input_range": input_range}
         options = {"net_arch": [width] * depth, "optimizer_kwargs": {"eps": 1e-5, "fused": True}, **options}
+        options.setdefault("activation_fn", Tanh)
         super().__init__(observation_space, action_space, lr_schedule, **options)
 
     def features(self, inputs: Inputs) -> torch.Tensor:
