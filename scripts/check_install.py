@@ -1,4 +1,4 @@
-"""Install the last commit as a user would, and use it from another folder.
+"""Install the last commit as a user would, and use it from another folder, with a task from another package.
 
 The wheel meets the oldest PettingZoo and Gymnasium that pyproject.toml allows; the tests meet the newest.
 """
@@ -22,6 +22,13 @@ for id in rubi_envs.TASKS:
     for env in gymnasium.make(id), gymnasium.make_vec(id, 2):
         env.reset()
         env.step(env.action_space.sample())
+"""
+BAR = "el_farol/Bar-v0"
+OWN_TASK = f"""
+from rubi_envs.testing import check_task
+from rubi_wrappers import DifferenceRewards
+check_task("{BAR}")
+check_task("{BAR}", DifferenceRewards)
 """
 
 
@@ -51,6 +58,12 @@ def check(scratch: Path) -> None:
     cache = {"XDG_CACHE_HOME": str(scratch / "cache")}
     run(programs / "rubi", "solve", "day.csv", "--out", "plan", folder=elsewhere, **cache)
     run(python, "-c", EVERY_ID, folder=elsewhere, **cache)
+    shutil.copytree(ROOT / "examples/own_task", scratch / "own_task")
+    run(python, "-m", "pip", "install", "--quiet", "--no-deps", scratch / "own_task")
+    run(python, "-c", OWN_TASK, folder=elsewhere, **cache)
+    run(programs / "rubi", "train", BAR, "--out", "policy", folder=elsewhere, **cache)
+    benchmark = ["q-learning", "--tasks", BAR, "--rewards", "difference", "--seeds", "2", "--jobs", "2"]
+    run(programs / "rubi", "bench", *benchmark, "--out", "runs", folder=elsewhere, **cache)
     run(python, "-m", "pytest", "--quiet", "-W", "ignore", "test_contract.py", folder=elsewhere, **cache)
 
 
