@@ -1,6 +1,6 @@
 """Generated days: flights between US hubs, leaving in banks.
 
-A day depends on `flights` and `seed` alone. It uses whole numbers and PCG64's raw stream, which numpy keeps fixed.
+A day depends on its size and seed alone. It uses whole numbers and PCG64's raw stream, which numpy keeps fixed.
 """
 
 from dataclasses import replace
@@ -32,37 +32,64 @@ def generate(flights: int = FULL_DAY, seed: int = 0) -> Scenario:
     return _generate(whole_number("flights", flights, 1, MAX_FLIGHTS), whole_number("scenario_seed", seed, 0))
 
 
+class Region:
+    """The hubs and the hours that suit so many `flights`. A **pair** is `origin * len(HUBS) + destination`.
+
+    Attributes:
+        scale: Its size, from 0 to 1. From 20,000 flights on, a day has all hubs and all banks.
+        pairs: Those between which there can be flights.
+    """
+
+    def __init__(self, flights: int) -> None:
+        self.flights, self.scale = flights, min(np.sqrt(flights / 20_000), 1)
+        hubs, self._banks = max(int(self.scale * len(HUBS)), FEWEST_HUBS), max(int(self.scale * BANKS), 1)
+        codes, latitude, longitude, self._utc_offset, size = map(np.array, zip(*HUBS, strict=True))
+        self._places = unit_vectors(latitude, longitude)
+        self._distance = distance = kilometres(self._places[:, None], self._places[None])
+        nearest = np.argsort(distance[codes.tolist().index(REGION_CENTRE)], kind="stable")[:hubs]
+        size = np.where(np.isin(np.arange(len(HUBS)), nearest), size, 0)
+        # A gravity model: large airports and short routes draw the most flights.
+        attraction = (np.outer(size, size) * (distance >= SHORTEST_KM) * 100_000 // (distance + 500)).ravel()
+        self.pairs = np.flatnonzero(attraction)
+        self._attraction = np.cumsum(attraction[self.pairs])
+
+    def draw(self, bits: np.random.PCG64) -> tuple[Array, Array]:
+        """Each flight's place in `pairs`, and its minute of departure, drawn from `bits`."""
+
+        def below(bound: int) -> Array:
+            return (bits.random_raw(self.flights) % np.uint64(bound)).astype(np.int64)
+
+        place = np.searchsorted(self._attraction, below(self._attraction[-1]), side="right")
+        origin = self.pairs[place] // len(HUBS)
+        # One flight in four joins the morning or the evening rush.
+        number = np.where(below(4) == 0, (1 + 6 * below(2)) * self._banks // BANKS, below(self._banks))
+        bank = FIRST_BANK + number * BANK_INTERVAL + origin * 37 % BANK_SPREAD
+        return place, bank + below(BANK_SPREAD) + below(BANK_SPREAD) - 60 * self._utc_offset[origin]
+
+    def legs(self, place: Array, departure: Array) -> Legs:
+        """The flights with each `place` in `pairs` and minute of `departure`."""
+        origin, destination = np.divmod(self.pairs[place], len(HUBS))
+        minutes = usual_minutes(self._distance[origin, destination])
+        return Legs(self._places[origin], self._places[destination], departure, minutes)
+
+    def sectors(self, legs: Legs, aircraft: int = 15) -> EqualLoadSectors:
+        """Sectors for `legs`, with about so many `aircraft` in each at a time, whatever the length of the day."""
+        count = int(legs.minutes.sum()) // (aircraft * self._banks * BANK_INTERVAL)
+        return EqualLoadSectors(legs, min(max(count, FEWEST_SECTORS), MOST_SECTORS))
+
+
+def flight_names(flights: int) -> tuple[str, ...]:
+    """The names of so many generated `flights`."""
+    return tuple(f"F{number:05}" for number in range(flights))
+
+
 @lru_cache(maxsize=4)
 def _generate(flights: int, seed: int) -> Scenario:
-    # From 20,000 flights on, a day has all hubs and all banks. Below, each shrinks with the square root.
-    scale = min(np.sqrt(flights / 20_000), 1)
-    hubs, banks = max(int(scale * len(HUBS)), FEWEST_HUBS), max(int(scale * BANKS), 1)
-    legs = _draw_legs(flights, hubs, banks, np.random.PCG64(seed))
-    # About fifteen aircraft in a sector at a time, whatever the length of the day.
-    count = int(legs.minutes.sum()) // (15 * banks * BANK_INTERVAL)
-    sectors = EqualLoadSectors(legs, min(max(count, FEWEST_SECTORS), MOST_SECTORS))
+    region = Region(flights)
+    legs = region.legs(*region.draw(np.random.PCG64(seed)))
+    sectors = region.sectors(legs)
     crossings = fly(legs, sectors)
-    names = [f"F{number:05}" for number in range(flights)]
     # Delays spread further in a larger network, so it takes less of a squeeze to congest it.
-    capacity = capacity_from_demand(crossings, len(sectors.names), int(75 + 13 * scale) / 100)
-    scenario = Scenario.of(names, sectors.names, capacity, crossings)
+    capacity = capacity_from_demand(crossings, len(sectors.names), int(75 + 13 * region.scale) / 100)
+    scenario = Scenario.of(flight_names(flights), sectors.names, capacity, crossings)
     return replace(scenario, outlines=dict(zip(sectors.names, sectors.outlines, strict=True)))
-
-
-def _draw_legs(flights: int, hubs: int, banks: int, bits: np.random.PCG64) -> Legs:
-    def below(bound: int) -> Array:
-        return (bits.random_raw(flights) % np.uint64(bound)).astype(np.int64)
-
-    codes, latitude, longitude, utc_offset, size = map(np.array, zip(*HUBS, strict=True))
-    places = unit_vectors(latitude, longitude)
-    distance = kilometres(places[:, None], places[None])
-    region = np.argsort(distance[codes.tolist().index(REGION_CENTRE)], kind="stable")[:hubs]
-    size = np.where(np.isin(np.arange(len(HUBS)), region), size, 0)
-    # A gravity model: large airports and short routes draw the most flights.
-    attraction = np.cumsum(np.outer(size, size) * (distance >= SHORTEST_KM) * 100_000 // (distance + 500))
-    origin, destination = np.divmod(np.searchsorted(attraction, below(attraction[-1]), side="right"), len(HUBS))
-    # One flight in four joins the morning or the evening rush.
-    number = np.where(below(4) == 0, (1 + 6 * below(2)) * banks // BANKS, below(banks))
-    bank = FIRST_BANK + number * BANK_INTERVAL + origin * 37 % BANK_SPREAD
-    departure = bank + below(BANK_SPREAD) + below(BANK_SPREAD) - 60 * utc_offset[origin]
-    return Legs(places[origin], places[destination], departure, usual_minutes(distance[origin, destination]))
