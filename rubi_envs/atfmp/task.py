@@ -1,36 +1,42 @@
-"""The air traffic game."""
+"""Air traffic on one fixed day."""
 
-from collections.abc import Sequence
 from os import PathLike
-from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from scipy import sparse
 
 from rubi_envs.atfmp import viewer
 from rubi_envs.atfmp.counterfactuals.answers import Counterfactuals
+from rubi_envs.atfmp.game import DelayGame
 from rubi_envs.atfmp.generator import FULL_DAY, generate
 from rubi_envs.atfmp.model.airspace import Airspace
-from rubi_envs.atfmp.model.congestion import observe, overload_shares
+from rubi_envs.atfmp.model.congestion import observe
 from rubi_envs.atfmp.model.scenario import Scenario
 from rubi_envs.atfmp.readers.sources import load_scenario
-from rubi_envs.core.batch import Step
-from rubi_envs.core.errors import InputError, real_number, whole_number
+from rubi_envs.core.batch import Options, Seeds
+from rubi_envs.core.errors import InputError
 from rubi_envs.core.infos import Infos
-from rubi_envs.core.task import Task, check_observed
 from rubi_envs.jit.decorators import Array
 
-MAX_DELAY = 1440
-MAX_ROUNDS = 2**24  # The observation counts rounds in a float32.
 
+class AirTraffic(DelayGame):
+    """Every aircraft of one day picks a ground delay, so that no sector is overloaded. See docs/air-traffic.md.
 
-class AirTraffic(Task):
-    """Every aircraft picks a ground delay, in each of `max_cycles` rounds. docs/air-traffic.md has the rules."""
+    Args:
+        worlds: How many copies step together.
+        scenario: A scenario folder, a flight schedule or a Scenario. By default, a generated day.
+        date: The day to fly, if `scenario` is a schedule of several.
+        flights: The size of a generated day.
+        scenario_seed: Picks another generated day.
+        max_delay: The longest delay that can be chosen, in minutes.
+        scheduler: Whether flights are held back further until they fit. If not, overload costs reward.
+        congestion_weight: Without the scheduler, the minutes that one aircraft-minute of overload costs. By default, 1.
+        max_cycles: The number of rounds.
+        render_mode: None, "human", "ansi" or "rgb_array".
+        default_flights: The ID's own size.
+    """
 
-    deterministic = fixed_arguments = True
-    can_signal = False
-    reports_changes = True
+    deterministic = True
 
     def __init__(
         self,
@@ -47,17 +53,14 @@ class AirTraffic(Task):
         render_mode: str | None = None,
         default_flights: int = FULL_DAY,
     ) -> None:
-        worlds = whole_number("worlds", worlds, 1)
-        self.max_delay = whole_number("max_delay", max_delay, 0, MAX_DELAY)
-        self._max_cycles = whole_number("max_cycles", max_cycles, 1, MAX_ROUNDS)
-        self.congestion_weight = real_number(
-            "congestion_weight", 1 if congestion_weight is None else congestion_weight, 0
-        )
+        self.set_rules(max_delay, max_cycles, 1 if congestion_weight is None else congestion_weight)
         if scheduler not in (True, False):
             raise InputError(f"scheduler must be True or False, not {scheduler!r}")
         if scheduler and congestion_weight is not None:
             raise InputError("congestion_weight= needs scheduler=False, since the scheduler leaves no congestion")
         self.scheduler = bool(scheduler)
+        if isinstance(scenario, list | tuple):
+            raise InputError("this task plays one scenario; rubi/ATFMPRounds2000-v0 takes several")
         if scenario is not None:
             if flights is not None or scenario_seed is not None:
                 raise InputError("flights= and scenario_seed= are for generated days, and cannot go with scenario=")
@@ -66,82 +69,42 @@ class AirTraffic(Task):
             raise InputError("date= picks a day of a flight schedule, so it needs scenario=")
         else:
             self.scenario = generate(default_flights if flights is None else flights, scenario_seed or 0)
-        count = len(self.scenario.flights)
-        check_observed(worlds, count, self.max_delay + 3)
         self.airspace = Airspace(self.scenario)
         self.airspace.with_slack(self.max_delay)
-
-        observation_space, state_space = self._spaces()
-        super().__init__(
-            name="rubi_atfmp_v0",
-            worlds=worlds,
-            agents=[f"flight_{rank}" for rank in range(count)],
-            actions=self.max_delay + 1,
-            observation_space=observation_space,
-            state_space=state_space,
-            render_mode=render_mode,
-        )
+        self.set_up("rubi_atfmp_v0", worlds, self.airspace.flights, render_mode)
         self._first_observation = self._observe(self.choices[:1], self.rounds_left[:1])
 
-    @property
-    def max_cycles(self) -> int:
-        """The number of rounds. A new one holds for the episodes in hand too."""
-        return self._max_cycles
-
-    @max_cycles.setter
-    def max_cycles(self, rounds: int) -> None:
-        more = whole_number("max_cycles", rounds, 1, MAX_ROUNDS) - self._max_cycles
-        self._max_cycles += more
-        running = self.acting[:, 0]
-        self.rounds_left[running] = np.maximum(self.rounds_left[running] + more, 1)
-        self.rounds_left[~running] = np.minimum(self.rounds_left[~running], rounds)
-        observation_space, self.state_space = self._spaces()
-        self.observation_spaces.update(dict.fromkeys(self.possible_agents, observation_space))
-        self._first_observation = self._observe(np.zeros_like(self.choices[:1]), np.array([self._max_cycles]))
+    def make_spaces(self) -> tuple[spaces.Box, spaces.Box]:
+        met, choice, rounds = self.airspace.longest_route(), max(self.max_delay, 1), self.max_cycles
+        return (
+            spaces.Box(0, np.array([met] * (self.max_delay + 1) + [choice, rounds], np.float32)),
+            spaces.Box(0, np.array([choice] * self.airspace.flights + [rounds], np.float32)),
+        )
 
     def allocate(self, worlds: int) -> None:
         super().allocate(worlds)
-        self.choices = np.zeros(self.acting.shape, np.int64)
-        self.delays = np.zeros(self.acting.shape, np.int64)
-        self.rounds_left = np.full(worlds, self.max_cycles)
-        self._counterfactuals = Counterfactuals(self.airspace, None if self.scheduler else self.congestion_weight)
+        self.counterfactuals = [
+            Counterfactuals(self.airspace, None if self.scheduler else self.congestion_weight)
+        ] * worlds
 
-    def begin(self, worlds: Array, seeds: Sequence[int] | None, options: dict[str, Any] | None) -> tuple[Array, Infos]:
-        self.choices[worlds] = self.delays[worlds] = 0
-        self.rounds_left[worlds] = self.max_cycles
-        self.acting[worlds] = True
-        return self._first_observation.repeat(len(worlds), axis=0), {"delay": self.delays[worlds]}
+    def begin(self, worlds: Array, seeds: Seeds, options: Options) -> tuple[Array, Infos]:
+        self.start_rounds(worlds)
+        observations = self._first_observation.repeat(len(worlds), axis=0)
+        if observations.item(-1) != self._max_cycles:  # It has been set since.
+            observations[..., -1] = self._max_cycles
+        return observations, {"delay": self.delays[worlds]}
 
-    def advance(self, actions: Array) -> Step:
-        running = self.acting[:, 0].copy()
-        if not running.all():
-            actions = np.where(running[:, None], actions, self.choices)
-        delays, rewards = self.outcome(actions)
-        self.choices[:] = actions
+    def play(self, running: Array) -> tuple[Array, Array, Infos]:
+        delays, rewards = self.outcome(self.choices)
         self.delays[:] = delays
-        rewards[~running] = 0
-        self.rounds_left -= running
-        self.acting[self.rounds_left == 0] = False
-        observations = self._observe(self.choices, self.rounds_left)
-        # Aircraft see the rounds left, so the last one is the game's own end, and not a time limit.
-        return Step(observations, rewards, ~self.acting, np.zeros_like(self.acting), {"delay": delays})
+        return self._observe(self.choices, self.rounds_left), rewards, {"delay": delays}
 
     def outcome(self, choices: Array) -> tuple[Array, Array]:
         """The final delays and local rewards for checked `choices`, all worlds × flights."""
         if self.scheduler:
             delays = self.airspace.schedule(choices)
             return delays, (-delays).astype(np.float64)
-        return choices.copy(), -choices - self.congestion_weight * overload_shares(self.airspace.traffic, choices)
-
-    def difference_rewards(self, teams: Array, groups: Array) -> Array:
-        """The hook for DifferenceRewards: the last round against each flight's choosing 0."""
-        rounds = zip(self.choices, self.delays, strict=True)
-        return np.array([self._counterfactuals.difference_rewards(*it, teams, groups) for it in rounds])
-
-    def reward_changes(self) -> sparse.csr_array:
-        """The hook for RUBI: the last round against each flight's absence."""
-        changes = [self._counterfactuals.reward_changes(*it) for it in zip(self.choices, self.delays, strict=True)]
-        return changes[0] if self.worlds == 1 else sparse.vstack(changes, format="csr")
+        return choices.copy(), self.unscheduled_rewards(self.airspace.traffic, choices)
 
     def state(self) -> Array:
         return np.column_stack([self.choices, self.rounds_left]).astype(np.float32)
@@ -151,16 +114,6 @@ class AirTraffic(Task):
 
     def picture(self, world: int = 0) -> Array:
         return viewer.load_chart(self.airspace, self.delays[world])
-
-    def _spaces(self) -> tuple[spaces.Box, spaces.Box]:
-        """Those of an observation and of the state."""
-        crossings = self.scenario.crossings
-        longest_route = max(np.bincount(crossings.flight, crossings.leave - crossings.enter).max(), 1)
-        choice, rounds = max(self.max_delay, 1), self.max_cycles
-        return (
-            spaces.Box(0, np.array([longest_route] * (self.max_delay + 1) + [choice, rounds], np.float32)),
-            spaces.Box(0, np.array([choice] * len(self.scenario.flights) + [rounds], np.float32)),
-        )
 
     def _observe(self, choices: Array, rounds_left: Array) -> Array:
         observations = np.empty((*choices.shape, self.max_delay + 3), np.float32)

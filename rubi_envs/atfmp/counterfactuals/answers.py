@@ -14,7 +14,12 @@ from rubi_envs.jit.decorators import Array
 
 
 class Counterfactuals:
-    """Keeps the large work arrays from one round to the next. `weight` is None under the scheduler."""
+    """Answers for one world's round, and keeps the large work arrays from one round to the next.
+
+    Args:
+        airspace: The day.
+        weight: The weight of congestion in the rewards, or None under the scheduler.
+    """
 
     def __init__(self, airspace: Airspace, weight: float | None) -> None:
         self.airspace, self.weight = airspace, weight
@@ -24,6 +29,7 @@ class Counterfactuals:
         return vars(self) | {"_occupants": None}
 
     def difference_rewards(self, choices: Array, delays: Array, teams: Array, groups: Array) -> Array:
+        """What each flight's choice did to those in its team and group, against choosing 0. Arrays are by flight."""
         teams, groups = self._labels(teams), self._labels(groups)
         if self.weight is not None:
             scopes = groups * (teams.max() + 1) + teams
@@ -40,6 +46,7 @@ class Counterfactuals:
             self.airspace.widen()
 
     def reward_changes(self, choices: Array, delays: Array) -> sparse.csr_array:
+        """Flights × flights: in row r, the rewards less what they would be if flight r did not fly."""
         shape = len(choices), len(choices)
         if self.weight is not None:
             shares = sparse.csr_array(share_changes(*self._listed(delays), choices), shape)

@@ -30,6 +30,11 @@ class Airspace:
         self.flights = len(scenario.flights)
         self.traffic = lay_out(scenario, 64)
 
+    def longest_route(self) -> int:
+        """The most minutes that any flight spends in sectors, and at least 1."""
+        crossings = self.scenario.crossings
+        return int(max(np.bincount(crossings.flight, crossings.leave - crossings.enter).max(), 1))
+
     def with_slack(self, minutes: int) -> Traffic:
         """Return the traffic, laid out afresh if it has no room for a delay of `minutes`."""
         if minutes > self.traffic.slack:

@@ -22,7 +22,7 @@ class Totals(NamedTuple):
 
 
 @inlined
-def _arrivals(traffic: Traffic, delays: Array, arrivals: Array) -> None:
+def count_arrivals(traffic: Traffic, delays: Array, arrivals: Array) -> None:
     """Set `arrivals` to how many more aircraft each cell holds than the cell before it."""
     for cell in range(len(arrivals)):
         arrivals[cell] = 0
@@ -33,6 +33,18 @@ def _arrivals(traffic: Traffic, delays: Array, arrivals: Array) -> None:
             arrivals[at(enter, traffic.minutes[crossing])] -= 1
 
 
+@inlined
+def total_up(traffic: Traffic, delays: Array, before: Totals) -> None:
+    """Fill in the totals `before` each cell, when the flights take these `delays`."""
+    count_arrivals(traffic, delays, before.full)
+    occupancy = full = brimful = 0
+    for cell in range(len(before.full)):
+        occupancy += before.full[cell]
+        before.full[cell], before.brimful[cell] = full, brimful
+        full += occupancy >= traffic.capacity[cell]
+        brimful += occupancy == traffic.capacity[cell]
+
+
 @kernel
 def observe(traffic: Traffic, choices: Array, rounds_left: Array, observations: Array) -> None:
     """Fill in worlds × flights × (full cells met at each delay, own choice, rounds left)."""
@@ -40,15 +52,9 @@ def observe(traffic: Traffic, choices: Array, rounds_left: Array, observations: 
     before = Totals(np.empty_like(traffic.capacity), np.empty_like(traffic.capacity))
     met = np.empty(padded(options), np.int32)
     for world in range(len(choices)):
-        _arrivals(traffic, choices[world], before.full)
-        occupancy = full = brimful = 0
-        for cell in range(len(before.full)):
-            occupancy += before.full[cell]
-            before.full[cell], before.brimful[cell] = full, brimful
-            full += occupancy >= traffic.capacity[cell]
-            brimful += occupancy == traffic.capacity[cell]
+        total_up(traffic, choices[world], before)
         for flight in range(choices.shape[1]):
-            _count_full(traffic, before, flight, choices[world, flight], options, met)
+            count_full(traffic, before, flight, choices[world, flight], options, met)
             for delay in range(options):
                 observations[world, flight, delay] = met[delay]
             observations[world, flight, options] = choices[world, flight]
@@ -56,7 +62,8 @@ def observe(traffic: Traffic, choices: Array, rounds_left: Array, observations: 
 
 
 @inlined
-def _count_full(traffic: Traffic, before: Totals, flight: int, choice: int, options: int, met: Array) -> None:
+def count_full(traffic: Traffic, before: Totals, flight: int, choice: int, options: int, met: Array) -> None:
+    """Set `met` to the cells, full of others, that a `flight` that took `choice` meets at each of its `options`."""
     for delay in range(padded(options)):
         met[at(0, delay)] = 0
     crossings = route(traffic, flight)
@@ -105,7 +112,7 @@ def overload_shares(traffic: Traffic, delays: Array) -> Array:
     shares = np.zeros(delays.shape)
     before = np.empty(len(traffic.capacity), np.int64)
     for world in range(len(delays)):
-        _arrivals(traffic, delays[world], before)
+        count_arrivals(traffic, delays[world], before)
         occupancy = total = 0  # The total may wrap around; differences over one crossing do not.
         for cell in range(len(before)):
             occupancy += before[cell]
