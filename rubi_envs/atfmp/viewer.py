@@ -5,11 +5,13 @@ import numpy as np
 from rubi_envs.atfmp.model.airspace import Airspace
 from rubi_envs.jit.decorators import Array
 
+Colour = tuple[int, int, int]
 HEIGHT, WIDTH = 480, 720
 EMPTY, FULL, OVERLOADED = (13, 22, 43), (96, 190, 235), (255, 84, 64)
 
 
 def summary(airspace: Airspace, delays: Array, rounds_left: int) -> str:
+    """One line on the flights' `delays` in `airspace`, with so many `rounds_left`."""
     return (
         f"{len(delays):,} flights, {np.count_nonzero(delays):,} delayed; delay {delays.sum():,} min; "
         f"overload {airspace.overload(delays).sum():,}; rounds left {rounds_left}"
@@ -17,14 +19,26 @@ def summary(airspace: Airspace, delays: Array, rounds_left: int) -> str:
 
 
 def load_chart(airspace: Airspace, delays: Array) -> Array:
-    """Sectors down, time across: brighter as a sector fills, and red where it is overloaded."""
+    """Sectors down, time across: brighter as a sector of `airspace` fills under `delays`, and red if overloaded."""
     occupancy, capacity = airspace.load(delays)
     crossings = airspace.scenario.crossings
     minutes = max(int(crossings.leave.max() - crossings.enter.min() + delays.max()), 1)
-    occupancy, capacity = occupancy[:, :minutes], capacity[:, :minutes]
-    fullness = np.where(occupancy > capacity, 2, occupancy / np.maximum(capacity, 1))
-    # A pixel shows the worst cell that it covers, so that no overload is hidden.
-    for axis, pixels in enumerate((HEIGHT, WIDTH)):
-        fullness = np.maximum.reduceat(fullness, np.arange(pixels) * fullness.shape[axis] // pixels, axis=axis)
-    shade = fullness[..., None]
-    return np.where(shade > 1, OVERLOADED, EMPTY + shade**2 * np.subtract(FULL, EMPTY)).astype(np.uint8)
+    return load_colours(occupancy[:, :minutes], capacity[:, :minutes], WIDTH, HEIGHT)
+
+
+def load_colours(occupancy: Array, capacity: Array, width: int, height: int) -> Array:
+    """The chart of `occupancy` against `capacity`, both sectors × minutes, in `width` × `height` pixels."""
+    fullness = pooled(np.where(occupancy > capacity, 2, occupancy / np.maximum(capacity, 1)), width, height)
+    return np.where(fullness[..., None] > 1, np.array(OVERLOADED, np.uint8), blend(EMPTY, FULL, fullness**2))
+
+
+def pooled(values: Array, width: int, height: int) -> Array:
+    """`values` in `width` × `height` pixels. Each shows the highest that it covers, so that no overload is hidden."""
+    for axis, pixels in enumerate((height, width)):
+        values = np.maximum.reduceat(values, np.arange(pixels) * values.shape[axis] // pixels, axis=axis)
+    return values
+
+
+def blend(start: Colour, end: Colour, fractions: Array) -> Array:
+    """The colours at these `fractions` of the way from `start` to `end`, as bytes along a new last axis."""
+    return (start + np.minimum(fractions, 1)[..., None] * np.subtract(end, start)).astype(np.uint8)

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.path import Path
 
 from rubi_envs.atfmp import Airspace, Scenario
+from rubi_envs.atfmp.geography.maps import SectorMap, sector_map
 from rubi_envs.jit.decorators import Array
 
 PLAN, GREEDY, OVERLOAD = "#1769aa", "#9aa0a6", "#d7301f"
@@ -43,11 +44,11 @@ def draw_plan(
     airspace = Airspace(scenario)
     overloads = airspace.overload(np.zeros_like(delays)), airspace.overload(delays)
     scale = PowerNorm(0.5, 0, max(overloads[0].max(), 1))
-    mapped = any(scenario.outlines.get(name) for name in scenario.sectors)
+    mapped = sector_map(scenario)
     for axes, overload, label in zip((before, after), overloads, ("With no delays", "With the plan"), strict=True):
         axes.set_title(f"{label}: overload {overload.sum():,}")
         if mapped:
-            shapes = _draw_map(axes, scenario, overload, scale)
+            shapes = _draw_map(axes, mapped, overload, scale)
         else:
             _draw_bars(axes, scenario, overload, overloads[0])
     if mapped:
@@ -60,27 +61,13 @@ def draw_plan(
     return figure
 
 
-def _draw_map(axes: Axes, scenario: Scenario, overload: Array, scale: Normalize) -> PathCollection:
-    loads = {name: load for name, load in zip(scenario.sectors, overload, strict=True) if scenario.outlines.get(name)}
-    # The map's seam goes opposite the sectors, so that one that was cut at 180° is drawn whole.
-    longitudes = np.radians([scenario.outlines[name][0][:, 0].mean() for name in loads])
-    middle = np.angle(np.exp(1j * longitudes).sum(), deg=True)
-    outlines = {
-        name: [ring - (360 * np.rint((ring[:, 0].mean() - middle) / 360), 0) for ring in scenario.outlines[name]]
-        for name in loads
-    }
-    # Small sectors lie on top, as they do for flights.
-    names = sorted(outlines, key=lambda name: -sum(np.ptp(ring, axis=0).prod() for ring in outlines[name]))
-    paths = [Path.make_compound_path(*(Path(ring, closed=True) for ring in outlines[name])) for name in names]
-    colours = [loads[name] for name in names]
+def _draw_map(axes: Axes, mapped: SectorMap, overload: Array, scale: Normalize) -> PathCollection:
+    outlines, low, high, aspect = mapped
+    paths = [Path.make_compound_path(*(Path(ring, closed=True) for ring in rings)) for rings in outlines.values()]
+    colours = overload[list(outlines)]
     shapes = PathCollection(paths, array=colours, norm=scale, cmap="OrRd", edgecolor="#777777", linewidth=0.3)
-    rings = [ring for outline in outlines.values() for ring in outline]
     axes.add_collection(shapes)
-    # A few ocean sectors would dwarf the busy ones.
-    low, high = np.percentile([ring.mean(axis=0) for ring in rings], (3, 97), axis=0)
-    margin = (high - low) / 15 + np.median([np.ptp(ring, axis=0) for ring in rings], axis=0) + 0.1
-    axes.set(xlim=(low[0] - margin[0], high[0] + margin[0]), ylim=(low[1] - margin[1], high[1] + margin[1]))
-    axes.set(xlabel="Longitude", ylabel="Latitude", aspect=1 / max(np.cos(np.radians(low[1] + high[1]) / 2), 0.2))
+    axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), xlabel="Longitude", ylabel="Latitude", aspect=aspect)
     return shapes
 
 
