@@ -21,6 +21,20 @@ def test_the_rubi_method_beats_greedy_within_its_delays():
     np.testing.assert_array_equal(solve(generate(50), "rubi", max_delay=0).choices, 0)
 
 
+def test_the_rubi_method_learns_in_groups_on_a_day_too_large_for_one(monkeypatch):
+    partitions = []
+
+    def noting(env, partition):
+        partitions.append(partition)
+        return DifferenceRewards(env, partition=partition)
+
+    monkeypatch.setattr("rubi_agents.atfmp.rubi_method.GROUP_SIZE", 60)
+    monkeypatch.setattr("rubi_agents.atfmp.rubi_method.DifferenceRewards", noting)
+    assert solve(generate(200), "rubi").cut > 0.2
+    sizes = [len(group) for group in partitions[0]]
+    assert 1 < max(sizes) <= 60 and sum(sizes) == 200
+
+
 def test_shared_sectors_link_flights_whatever_the_time():
     flight, sector = np.array([(0, 0), (0, 1), (1, 0), (1, 1), (2, 1), (2, 2), (3, 3)]).T
     scenario = Scenario.of(
