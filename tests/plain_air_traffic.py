@@ -63,3 +63,30 @@ def observation(scenario, choices, flight, max_delay, rounds_left):
         choices[flight],
         rounds_left,
     ]
+
+
+def repriced(scenario, prices, choices):
+    """Prices by cell, in twentieths of a minute."""
+    taken = occupancy(scenario, choices)
+    moved = {cell: prices[cell] + taken[cell] - capacity(scenario, cell) for cell in {*prices, *taken}}
+    return Counter({cell: min(price, 60 * 20) for cell, price in moved.items() if price > 0})
+
+
+def priced_observation(scenario, choices, prices, flight, max_delay, rounds_left):
+    *met, choice, _ = observation(scenario, choices, flight, max_delay, rounds_left)
+    paid = [sum(prices[cell] for cell in cells(scenario, flight, delay)) / 20 for delay in range(max_delay + 1)]
+    return [*met, *paid, choice, rounds_left]
+
+
+def hotspots(scenario, choices, flight):
+    taken, delay = occupancy(scenario, choices), choices[flight]
+    rows = zip(
+        *(column[scenario.crossings.flight == flight].tolist() for column in scenario.crossings[1:]), strict=True
+    )
+    return sum(
+        any(
+            taken[sector, minute] > capacity(scenario, (sector, minute))
+            for minute in range(enter + delay, leave + delay)
+        )
+        for sector, enter, leave in rows
+    )
