@@ -1,10 +1,12 @@
 """Planning a day with a policy that was trained on another."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from rubi_agents.saving import load_policy
 from rubi_envs.atfmp import Airspace
+from rubi_envs.atfmp.rounds import AirTrafficRounds, observed_numbers
 from rubi_envs.atfmp.task import AirTraffic
 from rubi_envs.core.errors import InputError
 from rubi_envs.jit.decorators import Array
@@ -22,9 +24,11 @@ def policy_method(
         raise InputError(f"{path}: the policy knows its own day's aircraft by name: train it with identify=false")
     if max_delay not in (None, policy.game["max_delay"]):
         raise InputError(f"{path}: the policy chooses delays of up to {policy.game['max_delay']}, not {max_delay}")
-    # The scheduler changes only the rewards, which a trained policy does not read.
     rules = {name: policy.game[name] for name in ("max_delay", "max_cycles")}
-    game = AirTraffic(scenario=airspace.scenario, scheduler=False, **rules)
+    sees_prices = policy.actors[0].inputs_space.shape[0] == observed_numbers(rules["max_delay"])
+    # The scheduler and the weight change only the rewards, which a trained policy does not read.
+    make_game = AirTrafficRounds if sees_prices else partial(AirTraffic, scheduler=False)
+    game = make_game(scenario=airspace.scenario, **rules)
 
     def rounds() -> Iterator[tuple[float, Array]]:
         observations, _ = game.reset()

@@ -18,6 +18,7 @@ NETWORKS = {
     "plain": "rubi_agents.sb3.networks:Network",
     "recurrent": "rubi_agents.sb3.recurrent:RecurrentNetwork",
     "delays": "rubi_agents.atfmp.network:DelayNetwork",
+    "prices": "rubi_agents.atfmp.price_network:PriceNetwork",
 }
 """Ours, by the short names that saved policies hold. Anyone else's is named as `module:name`."""
 FEATURES, MASKS = "features", "masks"
