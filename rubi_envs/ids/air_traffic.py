@@ -63,3 +63,42 @@ for name, flights, greedy, bound, steps, summary in (
         learner="epsilon-greedy",
         learner_settings={"ppo": PPO},
     )
+
+ROUNDS_AGENT_STEPS, ROUNDS_FEWEST_STEPS = 4_000_000, 1024
+
+
+def rounds_steps(task: Any) -> int:
+    """PPO's default budget on the days of `task`. However large they are, it gets 32 episodes."""
+    return max(ROUNDS_AGENT_STEPS // len(task.possible_agents), ROUNDS_FEWEST_STEPS)
+
+
+ROUNDS_PPO: dict[str, Any] = {
+    "steps": rounds_steps,
+    "network": "prices",
+    "width": 32,
+    "rollout": 32,
+    "samples": 64_000,
+    "fewest_updates": 32,
+    "epochs": 2,
+    "minibatches": 8,
+    "rate": 2e-2,
+    "discount": 0.6,
+    "gae_lambda": 0.5,
+    "entropy": 0.0,
+}
+
+for flights in (200, 2000):
+    register(
+        f"rubi/ATFMPRounds{flights}-v0",
+        "rubi_envs.atfmp.rounds:AirTrafficRounds",
+        kwargs={"default_flights": flights},
+        summary=f"{flights:,} aircraft revise their delays for 32 rounds, on a new day each time",
+        score="rubi_envs.atfmp.score:gap_closed",
+        test_kwargs={"split": "test"},
+        scripted="rubi_envs.atfmp.scripted:CheapestDelay",
+        family="ATFMPRounds",
+        reward="difference",
+        steps=ROUNDS_AGENT_STEPS // flights,
+        learner="ppo",
+        learner_settings={"ppo": ROUNDS_PPO},
+    )

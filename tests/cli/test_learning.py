@@ -34,6 +34,17 @@ def test_a_policy_from_one_day_plans_another(rubi, tmp_path):
     assert result["method"] == "policy" and result["cut"] > 0.15
 
 
+def test_a_policy_from_several_days_with_prices_plans_another(rubi, tmp_path):
+    for seed, flights in enumerate((400, 500, 1000)):
+        save_scenario(generate(flights, seed), tmp_path / str(seed))
+    days = "--scenario", tmp_path / "0", "--scenario", tmp_path / "1"
+    assert "a score of 0." in rubi("train", "rubi/ATFMPRounds2000-v0", *days, "--steps", 1024, "--out", tmp_path)
+    assert json.loads((tmp_path / "policy.json").read_text())["game"]["flights"] == 500
+    with Image.open(tmp_path / "policy.gif") as film:
+        assert film.n_frames > 1
+    assert json.loads(rubi("solve", tmp_path / "2", "--policy", tmp_path / "policy.json", "--json"))["cut"] > 0.15
+
+
 def test_train_someone_elses_environment(rubi, tmp_path):
     rubi("train", "tests.games:Planted", "--learner", "ppo", "--default-action", 0, "--steps", 64, "--out", tmp_path)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["curve.csv", "curve.png", "policy.json"]

@@ -37,6 +37,8 @@ GOLDEN = {
     "rubi/ATFMP-v0": "3e6c81dfee78275b",
     "rubi/ATFMPMedium-v0": "c19df9479ae0e785",
     "rubi/ATFMPSmall-v0": "61637a6fb3c17604",
+    "rubi/ATFMPRounds200-v0": "0ea1881e0ca012fc",
+    "rubi/ATFMPRounds2000-v0": "ebb917fb7c08ebe5",
     "rubi/Switch2-v0": "dc980dee287a4c3a",
     "rubi/Switch3-v0": "a4ca95565a65f2ee",
     "rubi/Transport-v0": "6ae6948b671a6ca7",

@@ -31,7 +31,7 @@ def test_the_controller_gets_every_observation_and_the_team_reward(id):
         observation, reward, terminated, truncated, _ = env.step(action)
         observations, rewards, *_ = agents.step(dict(zip(agents.agents, action, strict=True)))
         np.testing.assert_array_equal(observation, np.concatenate(list(observations.values())))
-        assert reward == sum(rewards.values())
+        assert reward == pytest.approx(sum(rewards.values()), rel=1e-12)
         assert (terminated, truncated) == (step == 1 and observes_horizon, step == 1 and not observes_horizon)
     with pytest.raises(RuntimeError, match="after the end"):
         env.step(action)
