@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from rubi_envs.adapters.lifted import Lifted, parallel_env
+from rubi_envs.adapters.lifted import Lifted
 from rubi_envs.adapters.lifted_parallel import LiftedParallelAdapter
 from rubi_envs.adapters.parallel import ParallelAdapter, ParallelView, WrappedParallelAdapter
+from rubi_envs.adapters.unwrapping import parallel_env
 from rubi_envs.core.batch import Batch
 from rubi_envs.core.task import Task
 

@@ -43,17 +43,17 @@ class LiftedParallelAdapter(ParallelView):
                 raise NotRunning
             # SuperSuit's black_death takes empty steps after the end. Whether it may is the environment's to say.
             return lifted.envs[0].step(actions)
-        step = self.batch.advance(lifted.in_order(actions))
+        step = self.batch.advance(lifted.arrays.in_order(actions))
         observations, rewards, terminated, truncated, infos = lifted.turns[0].result
         paid = self.values(step.rewards)
-        rewards = {agent: paid[lifted.numbers[agent]] for agent in rewards if agent in lifted.numbers}
+        rewards = {agent: paid[lifted.arrays.numbers[agent]] for agent in rewards if agent in lifted.arrays.numbers}
         return observations, rewards, terminated, truncated, self._joined(infos, step.infos, rewards)
 
     def state(self) -> Any:
         return self.lifted.envs[0].state()
 
     def _joined(self, infos: ByAgent, added: Infos, agents: Iterable[str]) -> ByAgent:
-        numbers = self.lifted.numbers
+        numbers = self.lifted.arrays.numbers
         columns = {key: self.values(values) for key, values in added.items() if key != ACTION_MASK}
         return infos | {
             agent: infos.get(agent, {}) | {key: column[numbers[agent]] for key, column in columns.items()}

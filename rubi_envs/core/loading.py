@@ -18,8 +18,9 @@ from pettingzoo.env_registry.exceptions import NameNotFound, NamespaceNotFound, 
 from rubi_envs.adapters import as_parallel
 from rubi_envs.adapters.from_gymnasium import FromGymnasium
 from rubi_envs.adapters.instances import discard
-from rubi_envs.adapters.lifted import lift, parallel_env
+from rubi_envs.adapters.lifted import lift
 from rubi_envs.adapters.parallel import ParallelView
+from rubi_envs.adapters.unwrapping import parallel_env
 from rubi_envs.core.batch import Batch
 from rubi_envs.core.errors import InputError
 from rubi_envs.core.registry import TASKS, TaskSpec, add_spec, find_spec

@@ -96,15 +96,15 @@ class InstanceTwins(Twins):
                     self.steps += bool(twin.agents)
                     if chosen := reactions.get((world, number)):
                         twin.reactions[len(self._calls[world]) - 1] = chosen
-                    paid = twin.step(call, chosen, base.has_masks)
+                    paid = twin.step(call, chosen, base.arrays.has_masks)
                     if paid and twin.absent:
-                        rewards[world, number] = base.by_number(paid, np.float64)
+                        rewards[world, number] = base.arrays.by_number(paid, np.float64)
             self._after_call(world)
             if watched:
                 for number in watched.twins_to_compare(world):
                     differing = self._differing(world, twins[number])
                     if differing:
-                        watched.note_observations(world, number, np.array(base.numbered(differing)))
+                        watched.note_observations(world, number, np.array(base.arrays.numbered(differing)))
             if not self._alive[world] and not step.truncated[world].any():
                 slots = [(world, number) for number in range(self.count - 1)]
                 rewards[world] += self._play_on(world, twins[:-1], slots)
@@ -159,7 +159,7 @@ class InstanceTwins(Twins):
     def _record(self, world: int, arguments: Any) -> Call:
         """The real world's latest call, with these `arguments`."""
         turn, illegal = self._base.turns[world], frozenset[str]()
-        if self._base.has_masks and self._calls[world]:
+        if self._base.arrays.has_masks and self._calls[world]:
             illegal = frozenset(it for it, action in arguments.items() if self._twins[world][-1].forbids(it, action))
         draws = self._draws_globally or (turn.before != turn.after and not another_thread_draws())
         # If the user has drawn since the last step, the real world's stream has jumped, and the twins' must follow.
@@ -218,10 +218,12 @@ class InstanceTwins(Twins):
         if not (self._reactions and twins):
             return [{} for _ in twins]
         base, results = self._base, [twin.result for twin in twins]
-        acting = np.array([base.by_number(dict.fromkeys(twin.agents, True), bool) for twin in twins])
-        observations = base.stacked([result[0] for result in results])
-        rows = self._reactions.choose(slots, np.array(worlds), observations, acting, base.masks(results), same_draws)
-        return [{it: row[base.numbers[it]] for it in twin.agents} for twin, row in zip(twins, rows, strict=True)]
+        acting = np.array([base.arrays.by_number(dict.fromkeys(twin.agents, True), bool) for twin in twins])
+        observations = base.arrays.stacked([result[0] for result in results])
+        rows = self._reactions.choose(
+            slots, np.array(worlds), observations, acting, base.arrays.masks(results), same_draws
+        )
+        return [{it: row[base.arrays.numbers[it]] for it in twin.agents} for twin, row in zip(twins, rows, strict=True)]
 
     def _play_on(self, world: int, twins: list[Twin], slots: Sequence[Hashable]) -> Array:
         """Twins × agents: what `twins` earn from now to their own ends."""
@@ -235,8 +237,8 @@ class InstanceTwins(Twins):
                 going = [twins[row] for row in running]
                 chosen = self._ask([world] * len(going), going, [slots[row] for row in running], False)
                 for row, twin, actions in zip(running, going, chosen, strict=True):
-                    if paid := twin.step(alone, actions, self._base.has_masks):
-                        earned[row] += self._base.by_number(paid, np.float64)
+                    if paid := twin.step(alone, actions, self._base.arrays.has_masks):
+                        earned[row] += self._base.arrays.by_number(paid, np.float64)
                 self.steps += len(running)
                 if not (running := [row for row in running if twins[row].agents]):
                     break
@@ -252,7 +254,7 @@ class InstanceTwins(Twins):
             scout.reset(calls[0])
             for place, call in enumerate(calls[1:], 1):
                 self.steps += bool(scout.agents)
-                scout.step(call, twin.reactions.get(place), self._base.has_masks)
+                scout.step(call, twin.reactions.get(place), self._base.arrays.has_masks)
         if self._reactions:
             self._reactions.branch((world, number), number)
         return scout
