@@ -1,46 +1,45 @@
 """Training on a grid task, compiled from the engine to the update. It equals `AnyLoop` on the wrapped task."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from rubi_wrappers import DifferenceRewards, Redistribute, TeamReward
-from rubi_wrappers.sharing.ledger import DEPTH, Ledger, empty_ledger, note_step
-from rubi_wrappers.sharing.moving_back import move_back
+from rubi_wrappers.sharing.ledger import empty_ledger
 from rubi_wrappers.sharing.rules import (
     COUNTERFACTUAL,
     DESIGNER,
     HISTORY,
-    Earnings,
-    Payout,
-    begin_episode,
-    list_helpers,
-    redistribute,
 )
 
 from rubi_agents.meter import Meter
 from rubi_agents.spaces import DiscreteActions
+from rubi_agents.tabular.grid_kernel import (
+    DIFFERENCE,
+    LOCAL,
+    STEP,
+    TEAM,
+    States,
+    Trail,
+    Worlds,
+    empty_scratch,
+    has_twins,
+    train,
+)
 from rubi_agents.tabular.keys import keys_of
 from rubi_agents.tabular.learning import (
     PROFIT_SHARING,
     Counts,
     Settings,
-    choose,
-    cooled,
-    fraction_spent,
-    learn,
     learners_stream,
 )
 from rubi_agents.tabular.policy import Table, TabularPolicy, informative
 from rubi_envs.core.errors import InputError
-from rubi_envs.grid.engine import NOWHERE, copy_world, play, running, state_code
-from rubi_envs.jit.decorators import Array, Sized, inlined, is_size, lean_kernel
-from rubi_envs.jit.rng import random_state, uniform
+from rubi_envs.grid.engine import NOWHERE
+from rubi_envs.jit.rng import random_state
 
 MAX_STATES = 1_000_000
 MAX_CYCLES = 1_000_000
 STATES_AT_ONCE = 10_000
-DIFFERENCE, TEAM, LOCAL = range(-3, 0)
-"""The codes of the rewards that are no sharing rule."""
 IMPLEMENTED = {
     (Redistribute, ("rule", "history")): HISTORY,
     (Redistribute, ("rule", "designer")): DESIGNER,
@@ -50,50 +49,6 @@ IMPLEMENTED = {
     (None,): LOCAL,
 }
 """By a wrapper and its arguments, and not by a name, which may be given to another."""
-STEPS, TRIALS, STEP = range(3)
-"""The places in a loop's counters: its steps, its finished trials, and the steps of the trial in hand."""
-
-
-class Worlds(NamedTuple):
-    """The real world first, then each agent's twin; and the same at the start of an episode."""
-
-    cells: Array
-    worlds: Array
-    agents: Array
-    first_worlds: Array
-    first_agents: Array
-    team: Sized
-
-
-class States(NamedTuple):
-    """The states met so far, numbered in that order: a hash table of their codes, and their records."""
-
-    met: Array
-    numbers: Array
-    codes: Array
-    worlds: Array
-    agents: Array
-
-
-class Trail(NamedTuple):
-    """An episode as steps × agents, and its team return so far."""
-
-    rows: Array
-    actions: Array
-    rewards: Array
-    team_return: Array
-
-
-class Scratch(NamedTuple):
-    """What one step needs, by agent; `odds` is by action."""
-
-    earnings: Earnings
-    in_twins: Array
-    effective: Array
-    caused: Array
-    shares: Array
-    lags: Array
-    odds: Array
 
 
 class GridLoop:
@@ -132,7 +87,7 @@ class GridLoop:
         self._ledger = empty_ledger(1, count, layout.actions)
         self._ledger.rng_states[0] = random_state(seed)
         self._rng_states = learners_stream(seed)
-        self._scratch = _empty_scratch(count, layout.actions)
+        self._scratch = empty_scratch(count, layout.actions)
 
     @staticmethod
     def implements(shaping: Any) -> bool:
@@ -143,13 +98,13 @@ class GridLoop:
         before, episodes = self.counts, np.zeros((2, until.trials - self.counts.trials))
         state = self._worlds, self._states, self._table, self._trail, self._ledger, self._rng_states, self._scratch
         learning = self._reward, self._learner, self._settings
-        if not _train(*state, *learning, self._budget, until, self._counters, episodes):
+        if not train(*state, *learning, self._budget, until, self._counters, episodes):
             raise InputError(f"the agents have met more than {MAX_STATES:,} states, too many for a table")
         self.counts = Counts(*self._counters[:STEP].tolist())
         steps = self.counts.steps - before.steps
         self._meter.add_episodes(*episodes[:, : self.counts.trials - before.trials])
         self._meter.spend(steps)
-        self._meter.twin_steps += steps * len(self._worlds.team) * _has_twins(self._reward)
+        self._meter.twin_steps += steps * len(self._worlds.team) * has_twins(self._reward)
 
     def policy(self) -> TabularPolicy:
         task, met, roulette = self._task, int(self._states.met[0]), self._learner == PROFIT_SHARING
@@ -168,137 +123,3 @@ class GridLoop:
 def _code_of(shaping: Any) -> Any:
     described = getattr(shaping, "func", shaping), *getattr(shaping, "keywords", {}).items()
     return next((code for known, code in IMPLEMENTED.items() if known == described), None)
-
-
-def _empty_scratch(agents: int, actions: int) -> Scratch:
-    teams, effective, caused = np.zeros((3, agents), np.int64)
-    helpers = np.zeros(agents + 1, np.int64), np.zeros(agents**2, np.int64)
-    earnings = Earnings(np.zeros(agents), np.ones(agents, bool), teams, *helpers)
-    shares = np.zeros((agents, DEPTH))
-    return Scratch(
-        earnings, np.zeros((agents, agents)), effective, caused, shares, shares.astype(np.int64), np.zeros(actions)
-    )
-
-
-@lean_kernel
-def _has_twins(reward: int) -> bool:
-    return reward in (COUNTERFACTUAL, DIFFERENCE)
-
-
-@inlined
-def _look_up(grid: Worlds, states: States, table: Array, initial: float, rows: Array) -> bool:
-    """Set each agent's row for the real world's state. Return False if there is no room for a new state."""
-    code = state_code(grid.cells, grid.worlds[0], grid.agents[0])
-    slot = np.int64((np.uint64(code) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)) & (len(states.codes) - 1)
-    while states.numbers[slot] and states.codes[slot] != code:
-        slot = (slot + 1) & (len(states.codes) - 1)
-    if not states.numbers[slot]:
-        new = states.met[0]
-        if new == len(states.worlds):
-            return False
-        states.met[0] = states.numbers[slot] = new + 1
-        states.codes[slot] = code
-        copy_world(grid.worlds[0], grid.agents[0], states.worlds[new], states.agents[new])
-        table[new * len(rows) : (new + 1) * len(rows)] = initial
-    for agent in range(len(rows)):
-        rows[agent] = (states.numbers[slot] - 1) * len(rows) + agent
-    return True
-
-
-@inlined
-def _step(
-    grid: Worlds, actions: Array, twins: bool, own: Array, in_twins: Array, effective: Array, caused: Array
-) -> bool:
-    """Step the real world and any twins, and fill in what they paid. Return whether the environment changed."""
-    play(grid.cells, grid.worlds[0], grid.agents[0], actions)
-    changed = False
-    for number, agent in enumerate(grid.agents[0]):
-        own[number], effective[number], caused[number] = (
-            agent.reward,
-            agent.effective_action,
-            agent.caused_change,
-        )
-        changed |= agent.caused_change != 0
-    for twin in range(len(actions) * twins):
-        play(grid.cells, grid.worlds[1 + twin], grid.agents[1 + twin], effective)
-        for number, agent in enumerate(grid.agents[1 + twin]):
-            in_twins[twin, number] = agent.reward
-    return changed
-
-
-@inlined
-def _pay(reward: int, own: Array, in_twins: Array, paid: Array) -> float:
-    """Set `paid` to the own, team or difference rewards. Return the team's reward."""
-    total = 0.0
-    for earned in own:
-        total += earned
-    for agent in range(len(paid)):
-        paid[agent] = total if reward in (TEAM, DIFFERENCE) else own[agent]
-        if reward == DIFFERENCE:
-            for without in in_twins[agent]:
-                paid[agent] -= without
-    return total
-
-
-@lean_kernel
-def _train(
-    grid: Worlds,
-    states: States,
-    table: Array,
-    trail: Trail,
-    ledger: Ledger,
-    rng_states: Array,
-    scratch: Scratch,
-    reward: int,
-    learner: int,
-    settings: Settings,
-    budget: Counts,
-    until: Counts,
-    counters: Array,
-    episodes: Array,
-) -> bool:
-    """Train up to `until`, and list the lengths and returns in `episodes`. Return False if the table is full."""
-    count = len(grid.team)
-    if not (is_size(grid.agents.shape[1], grid.team) and is_size(trail.actions.shape[1], grid.team)):
-        return False
-    earnings, in_twins, effective, caused, shares, lags, odds = scratch
-    twins, steps, step = _has_twins(reward), counters[STEPS], counters[STEP]
-    for trial in range(episodes.shape[1]):
-        if not step:
-            for world in range(1 + count * twins):
-                copy_world(grid.first_worlds[world], grid.first_agents[world], grid.worlds[world], grid.agents[world])
-            begin_episode(ledger, 0, reward)
-            trail.team_return[0] = 0
-        temperature = cooled(settings.temperature, fraction_spent(steps - step, counters[TRIALS], budget))
-        while True:
-            if not _look_up(grid, states, table, settings.initial, trail.rows[step]):
-                return False
-            if not running(grid.worlds[0]) or steps == until.steps:
-                break
-            actions, paid = trail.actions[step], trail.rewards[step]
-            for agent in range(count):
-                actions[agent] = choose(
-                    learner, temperature, table[trail.rows[step, agent]], uniform(rng_states, 0), odds
-                )
-            changed = _step(grid, actions, twins, earnings.rewards, in_twins, effective, caused)
-            total = _pay(reward, earnings.rewards, in_twins, paid)
-            trail.team_return[0] += total
-            if reward == COUNTERFACTUAL and total:
-                list_helpers(earnings.rewards, in_twins, earnings.starts, earnings.helpers)
-            if reward > LOCAL:
-                note_step(ledger, 0, changed, actions, earnings.acted, caused)
-                if redistribute(ledger, 0, reward, earnings, Payout(paid, shares, lags)):
-                    move_back(trail.rewards, step, shares, lags)
-                    shares[:] = 0
-            step, steps = step + 1, steps + 1
-        finished = not running(grid.worlds[0])
-        for agent in range(count * (finished or steps == budget.steps)):
-            rows, taken = trail.rows[: step + 1, agent], trail.actions[:step, agent]
-            learn(learner, settings, table, rows, taken, trail.rewards[:step, agent], not grid.worlds[0].solved)
-        if finished:
-            episodes[0, trial], episodes[1, trial] = step, trail.team_return[0]
-            counters[TRIALS], step = counters[TRIALS] + 1, 0
-        if steps == until.steps:
-            break
-    counters[STEPS], counters[STEP] = steps, step
-    return True
