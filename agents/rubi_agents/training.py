@@ -84,7 +84,7 @@ class Trainer:
         **options: Any,
     ) -> None:
         spec, self._seed = env.spec, whole_number("seed", seed, 0, 2**31)
-        self.learner: Learner = load_learner(learner or _chosen_learner(env, trials, steps))
+        self.learner: Learner = load_learner(learner or _chosen_learner(env, trials))
         for_task = spec.learner_settings.get(self.learner.name, {}) if spec else {}
         self.env = replace(env, arguments={**for_task.get("env_kwargs", {}), **env.arguments})
         local = MakeEnv(self.env)
@@ -179,10 +179,8 @@ def _folder_for(reward: str, rewards: Sequence[str]) -> str:
     return "" if len(rewards) == 1 else re.sub(r"[^\w-]+", "_", reward).strip("_") + "/"
 
 
-def _chosen_learner(env: NamedEnv, trials: int | None, steps: int | None) -> str:
+def _chosen_learner(env: NamedEnv, trials: int | None) -> str:
     own = env.spec and env.spec.learner
     if trials is not None:
         return own if own in TABULAR else TABULAR[0]
-    if own:
-        return own
-    return "ppo" if steps is not None else default_learner(env.batch(1))
+    return own or default_learner(env.batch(1))
