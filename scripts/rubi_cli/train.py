@@ -56,7 +56,7 @@ def train(
         list[str] | None,
         Option(
             help="local, team, difference, history, designer, counterfactual or file.py:name. Give several to compare "
-            "them. The default suits the task."
+            "them. By default the task's own; else team for a small team, and difference for a large one."
         ),
     ] = None,
     trials: Annotated[int | None, Option(help="A budget in episodes, for a tabular learner.")] = None,
