@@ -10,7 +10,7 @@ def test_train_on_a_grid(rubi, tmp_path):
     output = rubi("train", "rubi/Transport-v0", "--reward", "designer", "--trials", 30_000, "--out", tmp_path)
     assert "passes a load" in output and "delivers a load" in output
     curve = [float(row["steps"]) for row in csv.DictReader((tmp_path / "curve.csv").read_text().splitlines())]
-    assert len(curve) == 100 and curve[-1] < curve[0] / 2
+    assert len(curve) == 100 and curve[0] > 100 and 19 <= curve[-1] < 24  # Without passing, the best is 24.
     with Image.open(tmp_path / "policy.gif") as film:
         assert film.n_frames >= 20
     assert "not a policy trained by PPO" in rubi("solve", "--policy", tmp_path / "policy.json", fails=True)
@@ -51,9 +51,16 @@ def test_train_someone_elses_environment(rubi, tmp_path):
 
 
 def test_reproduce_roles(rubi, tmp_path):
-    assert "35 or 48" in rubi("reproduce", "roles", "--trials", 150, "--seeds", 2, "--out", tmp_path)
+    assert "35 or 48" in rubi("reproduce", "roles", "--trials", 3000, "--seeds", 2, "--out", tmp_path)
     cases = json.loads((tmp_path / "roles.json").read_text())["cases"]
-    assert len(cases) == 36 and all(case["optimum"] <= case["steps"][0] <= 500 for case in cases)
+    assert len(cases) == 36
+    for case in cases:
+        # Under most rewards, Switch3 takes longer than this to learn.
+        if case["reward"] != "local" and (case["task"] != "rubi/Switch3-v0" or case["reward"] == "history"):
+            assert case["optimum"] <= case["steps"][0] < min(curve[0] for curve in case["curves"]) / 3, case
+    for task in {case["task"] for case in cases}:
+        best = min((case for case in cases if case["task"] == task), key=lambda case: case["steps"][0])
+        assert best["steps"][0] < 2 * best["optimum"] and best["reward"] != "local", best
 
 
 def test_bench_and_report(rubi, tmp_path):

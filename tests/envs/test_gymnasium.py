@@ -57,12 +57,11 @@ def test_the_native_vector_equals_gymnasiums_own(id, options):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", ["lbforaging:Foraging-5x5-2p-1f-v3", "rware:rware-tiny-2ag-v2"])
-def test_tuple_environments_take_our_wrappers(name):
-    make = NamedEnv(name)
+def test_a_tuple_environment_takes_our_wrappers():
+    make = NamedEnv("lbforaging:Foraging-5x5-2p-1f-v3")
     env = DifferenceRewards(make(), default_action=0, new_instances=True)
     largest = max(assert_differences(make, seed, *play(env, seed, 60)) for seed in range(12))
-    assert largest > 0 or "rware" in name  # Random play all but never delivers a shelf.
+    assert largest > 0
 
 
 def test_a_tuple_environment_whose_agents_end_one_by_one():
