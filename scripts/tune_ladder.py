@@ -1,4 +1,4 @@
-"""Choose PPO's settings for the ladder: `python scripts/tune_ladder.py [FAMILY ...]`. It takes about 40 minutes.
+"""Choose PPO's settings for the ladder: `python scripts/tune_ladder.py [FAMILY ...]`. It takes about 25 minutes.
 
 Team and difference rewards get the same grid, on a family's smallest and largest rungs, and the best mean over all of
 those wins. Scores are on training maps, and the benchmark reports other seeds.

@@ -8,7 +8,7 @@ AGENT_STEPS = 4_000_000
 PPO = {"input_range": 2.0, "samples": 8192, "epochs": 2, "gae_lambda": 0.9}
 TUNED = {
     "Vaults": {"rate": 2e-3, "discount": 0.95},
-    "Relay": {"rate": 2e-3, "discount": 0.95},
+    "Relay": {"rate": 6e-3, "discount": 0.95},
     "DeepVaults": {"rate": 2e-3, "discount": 0.95},
 }
 """From scripts/tune_ladder.py. They serve every rung of a family, and every reward."""
