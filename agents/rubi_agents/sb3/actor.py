@@ -27,7 +27,7 @@ class Actor:
     Args:
         kind: The agents.
         identify: Whether the network is also told which of them it chooses for.
-        options: The network's `width`, `depth` and `input_range`.
+        options: The network's `width`, `depth`, `input_range` and `activation`.
     """
 
     network: Network

@@ -25,6 +25,7 @@ FEATURES, MASKS = "features", "masks"
 Inputs = dict[str, torch.Tensor]
 """One row for each sample: the flat observation under FEATURES and, if there are any, the flags under MASKS."""
 ILLEGAL = -1e9
+ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU}
 
 
 class Centred(FlattenExtractor):
@@ -57,7 +58,7 @@ class Tanh(nn.Tanh):
 
 
 class Network(ActorCriticPolicy):
-    """An actor and a critic, each of `depth` tanh layers.
+    """An actor and a critic, each of `depth` layers.
 
     For other layers, subclass it and set `mlp_extractor` in `_build_mlp_extractor`, as for any policy of SB3's.
 
@@ -68,6 +69,7 @@ class Network(ActorCriticPolicy):
         width: Of each hidden layer.
         depth: How many hidden layers.
         input_range: As `Centred` takes it.
+        activation: One of ACTIVATIONS.
         options: For SB3's ActorCriticPolicy.
     """
 
@@ -79,10 +81,12 @@ class Network(ActorCriticPolicy):
         width: int = 64,
         depth: int = 2,
         input_range: float = 3.0,
+        activation: str = "tanh",
         **options: Any,
     ) -> None:
         if options.setdefault("features_extractor_class", Centred) is Centred:
             options["features_extractor_kwargs"] = {"input_range": input_range}
+        options.setdefault("activation_fn", ACTIVATIONS[activation])
         options = {"net_arch": [width] * depth, "optimizer_kwargs": {"eps": 1e-5, "fused": True}, **options}
         options.setdefault("activation_fn", Tanh)
         super().__init__(observation_space, action_space, lr_schedule, **options)
@@ -93,7 +97,7 @@ class Network(ActorCriticPolicy):
 
     def outputs(self, inputs: Inputs) -> torch.Tensor:
         """For each row of `inputs`, the logits of the actions or, for continuous ones, their means."""
-        return self._outputs(self.features(inputs), inputs)
+        return self.outputs_from(self.features(inputs), inputs)
 
     def predict_values(self, inputs: Any) -> torch.Tensor:
         """The critic's value for each row of `inputs`."""
@@ -106,7 +110,7 @@ class Network(ActorCriticPolicy):
 
     def log_probs(self, features: torch.Tensor, inputs: Inputs, actions: torch.Tensor) -> tuple[torch.Tensor, Any]:
         """For each row of `inputs` and their `features`: the log-probability of its `actions`, and the entropy."""
-        outputs = self._outputs(features, inputs)
+        outputs = self.outputs_from(features, inputs)
         if isinstance(self.action_space, spaces.Discrete):
             # Torch is several times slower over a short last axis than over a first one.
             log_odds = outputs.T.contiguous().log_softmax(0)
@@ -115,7 +119,8 @@ class Network(ActorCriticPolicy):
         distribution = self.action_dist.proba_distribution(outputs, *spread)
         return distribution.log_prob(actions.float()), distribution.entropy()
 
-    def _outputs(self, features: torch.Tensor, inputs: Inputs) -> torch.Tensor:
+    def outputs_from(self, features: torch.Tensor, inputs: Inputs) -> torch.Tensor:
+        """`outputs`, for `inputs` whose `features` are known."""
         outputs = self.action_net(self.mlp_extractor.forward_actor(features))
         return torch.where(inputs[MASKS], outputs, ILLEGAL) if MASKS in inputs else outputs
 

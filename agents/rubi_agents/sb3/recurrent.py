@@ -12,6 +12,8 @@ MEMORY = "memory"
 """An input: what the agent remembered before the step. It is all zeros in the agent's first step, and only then."""
 ACTED = "acted"
 """An input: flags, as steps × worlds × agents. The rows of the other inputs are the flagged places, in order."""
+CARRIED = "carried"
+"""An optional input beside ACTED: whether a row follows from the step before. By default, any with a MEMORY does."""
 
 
 class Remembering(Centred):
@@ -53,11 +55,16 @@ class RecurrentNetwork(Network):
     def _unrolled(self, seen: torch.Tensor, inputs: Inputs) -> torch.Tensor:
         acted = inputs[ACTED].flatten(1)
         seen, stored = spread_out(seen, acted), spread_out(inputs[MEMORY], acted)
+        carried = spread_out(inputs[CARRIED], acted) if CARRIED in inputs else stored.any(dim=2, keepdim=True)
         memories = [stored[0]]
-        for step, goes_on in zip(seen, stored.any(dim=2, keepdim=True), strict=True):
-            memories.append(self._gru(step, memories[-1] * goes_on))
-        unrolled = torch.stack(memories[1:])
-        return unrolled.flatten(0, 1) if acted.all() else unrolled[acted]
+        for step, follows, otherwise in zip(seen, carried, stored, strict=True):
+            memories.append(self._gru(step, torch.where(follows, memories[-1], otherwise)))
+        return flagged(torch.stack(memories[1:]), acted)
+
+
+def flagged(values: torch.Tensor, acted: torch.Tensor) -> torch.Tensor:
+    """Of `values`, whose first axes are those of `acted`, a row for each place that it flags."""
+    return values.flatten(0, acted.dim() - 1) if acted.all() else values[acted]
 
 
 def spread_out(rows: torch.Tensor, acted: torch.Tensor) -> torch.Tensor:

@@ -56,7 +56,8 @@ class Samples:
             self.scale.update(rewards, acted, ended)
             rewards = np.clip(rewards / self.scale.deviation, -LARGEST_REWARD, LARGEST_REWARD)
         following = np.where(ended, final_values, np.concatenate([values[1:], last_values[None]]))
-        gains = advantages(rewards, values, following, acted & ~ended, self._settings)[acted].astype(np.float32)
+        factors = self._settings.discount, self._settings.gae_lambda
+        gains = advantages(rewards, values, following, acted & ~ended, *factors)[acted].astype(np.float32)
         self.values = values[acted]
         self.returns = gains + self.values
         self._columns = [torch.from_numpy(it) for it in (choices, self.values, log_probs, gains, self.returns)]
@@ -104,7 +105,7 @@ class RewardScale:
         self._spread.update(discounted[acted])
 
 
-def advantages(rewards: Array, values: Array, following: Array, goes_on: Array, settings: PPOSettings) -> Array:
+def advantages(rewards: Array, values: Array, following: Array, goes_on: Array, discount: float, trace: float) -> Array:
     """Generalised advantage estimates. Every array is steps × worlds × agents.
 
     Args:
@@ -112,11 +113,12 @@ def advantages(rewards: Array, values: Array, following: Array, goes_on: Array, 
         values: Of what the agent saw before the step.
         following: Of what it saw after the step, or 0 if that terminated it.
         goes_on: Whether it acts in the next step of the same episode.
-        settings: They give the discount and λ.
+        discount: γ.
+        trace: λ.
     """
-    gains = rewards + settings.discount * following - values
+    gains = rewards + discount * following - values
     for step in range(len(gains) - 2, -1, -1):
-        gains[step] += settings.discount * settings.gae_lambda * goes_on[step] * gains[step + 1]
+        gains[step] += discount * trace * goes_on[step] * gains[step + 1]
     return gains
 
 

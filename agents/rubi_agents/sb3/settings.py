@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rubi_agents.sb3.networks import NETWORKS, Network, network_class
+from rubi_agents.sb3.networks import ACTIVATIONS, NETWORKS, Network, network_class
 from rubi_agents.sb3.recurrent import RecurrentNetwork
 from rubi_envs.core.errors import InputError, real_number, whole_number
 
@@ -16,6 +16,7 @@ class NetworkSettings:
     width: int = 64
     depth: int = 2
     input_range: float = 3.0
+    activation: str = "tanh"
     identify: bool | None = None
 
     rate: float = 2e-3
@@ -36,6 +37,8 @@ class NetworkSettings:
         for name in ("input_range", "rate", "max_grad_norm"):
             real_number(name, getattr(self, name), 0)
         real_number("discount", self.discount, 0, 1)
+        if self.activation not in tuple(ACTIVATIONS):
+            raise InputError(f"activation must be one of {', '.join(ACTIVATIONS)}, not {self.activation!r}")
         require_flag("recurrent", self.recurrent)
         if self.identify is not None:
             require_flag("identify", self.identify)

@@ -69,7 +69,7 @@ def train(
 
 def _actors(task: Batch, settings: NetworkSettings, any_size: bool) -> list[Actor]:
     """One for each kind. A policy that is to play teams of `any_size` cannot be told who is who."""
-    options = {"width": settings.width, "depth": settings.depth, "input_range": settings.input_range}
+    options = {name: getattr(settings, name) for name in ("width", "depth", "input_range", "activation")}
     actors = []
     for kind in kinds_of(task):
         space_to_json(kind.observation_space)  # What could not be saved is refused now, and not after training.
