@@ -24,13 +24,16 @@ class BuiltIn(NamedTuple):
         function: As "module:name".
         settings: If it takes `**settings`, the dataclass that lists them with their defaults.
         extra: The extra that it needs, and a module from that.
+        reward: What `rubi train` pays it by default, whatever the task's own default is.
     """
 
     function: str
     settings: str | None = None
     extra: tuple[str, str] | None = None
+    reward: str | None = None
 
 
+CENTRALISED, SB3, TORCHRL = "rubi_agents.centralised", ("sb3", "stable_baselines3"), ("baselines", "torchrl")
 BUILT_IN = {
     "random": BuiltIn("rubi_agents.baselines:random"),
     "idle": BuiltIn("rubi_agents.baselines:idle"),
@@ -38,7 +41,11 @@ BUILT_IN = {
     "profit-sharing": BuiltIn("rubi_agents.tabular.training:profit_sharing"),
     "q-learning": BuiltIn("rubi_agents.tabular.training:q_learning"),
     "epsilon-greedy": BuiltIn("rubi_agents.epsilon_greedy:stateless"),
-    "ppo": BuiltIn("rubi_agents.sb3.ppo:ppo", "rubi_agents.sb3.settings:PPOSettings", ("sb3", "stable_baselines3")),
+    "ppo": BuiltIn("rubi_agents.sb3.ppo:ppo", "rubi_agents.sb3.settings:PPOSettings", SB3),
+    "mappo": BuiltIn(f"{CENTRALISED}.mappo:mappo", f"{CENTRALISED}.settings:MAPPOSettings", SB3, "local"),
+    "coma": BuiltIn(f"{CENTRALISED}.coma:coma", f"{CENTRALISED}.settings:COMASettings", SB3, "local"),
+    "vdn": BuiltIn(f"{CENTRALISED}.q_learning:vdn", f"{CENTRALISED}.settings:VDNSettings", TORCHRL, "local"),
+    "qmix": BuiltIn(f"{CENTRALISED}.q_learning:qmix", f"{CENTRALISED}.settings:QMIXSettings", TORCHRL, "local"),
 }
 FOR_TRAIN_ONLY = ("steps", "trials", "env_kwargs")
 """Entries of a task's `learner_settings` that only `rubi train` reads: a default budget, and arguments of the task."""
@@ -52,12 +59,14 @@ class Learner(NamedTuple):
         function: It follows the contract.
         defaults: Its settings. One that has no default has `inspect.Parameter.empty`.
         takes_any: Whether it takes other settings too.
+        reward: As `BuiltIn` has it.
     """
 
     name: str
     function: Callable[..., Any]
     defaults: Mapping[str, Any]
     takes_any: bool
+    reward: str | None = None
 
     def settings(self, spec: TaskSpec | None, given: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """Every setting: the defaults, then what the task's `spec` says, then those `given` by the user."""
@@ -102,11 +111,11 @@ def load_learner(learner: str | Callable[..., Any]) -> Learner:
                 f"there is no learner {learner!r}; give one of {', '.join(BUILT_IN)}, file.py:name or module:name"
             )
         return _described(learner, load_function(learner))
-    function, settings, extra = BUILT_IN[learner]
+    function, settings, extra, reward = BUILT_IN[learner]
     if extra:
         require_extra(*extra)
     if settings:
-        return Learner(learner, resolve_name(function), asdict(resolve_name(settings)()), False)
+        return Learner(learner, resolve_name(function), asdict(resolve_name(settings)()), False, reward)
     return _described(learner, resolve_name(function))
 
 

@@ -89,7 +89,8 @@ class Trainer:
         self.env = replace(env, arguments={**for_task.get("env_kwargs", {}), **env.arguments})
         local = MakeEnv(self.env)
         task = local.unshaped()
-        named = rewards or [(spec and spec.reward) or default_reward(local.paying("local", **options))]
+        usual = self.learner.reward or (spec and spec.reward)
+        named = rewards or [usual or default_reward(local.paying("local", **options))]
         self.rewards = list(dict.fromkeys(map(reward_name, named)))
         self._settings = dict(settings or {})
         self.trials = self._settings.get("trials") if trials is None else trials

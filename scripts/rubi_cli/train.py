@@ -48,8 +48,8 @@ def train(
     learner: Annotated[
         str | None,
         Option(
-            help="q-learning, profit-sharing, epsilon-greedy, ppo, another that `rubi bench` has, or file.py:function. "
-            "The default suits the task."
+            help="q-learning, profit-sharing, epsilon-greedy, ppo, mappo, coma, vdn, qmix, another that "
+            "`rubi bench` has, or file.py:function. The default suits the task."
         ),
     ] = None,
     reward: Annotated[
