@@ -1,6 +1,7 @@
 """Matching the names in two tables, one of which a spreadsheet may have rewritten."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from decimal import Decimal
@@ -18,7 +19,8 @@ REWRITTEN = re.compile(
 def respellings(names: Iterable[str], known: Collection[str]) -> dict[str, str]:
     """For those of `names` that are not `known`, the one spare known name that differs only as `12` does from `0012`.
 
-    Letter case and a number's spelling are ignored. Where two names could be meant, neither is taken.
+    Letter case, Unicode's forms of one letter and a number's spelling are ignored. Where two names could be meant,
+    neither is taken.
     """
     given, wanted = set(names), set(known)
     strays, spares = _by_value(given - wanted), _by_value(wanted - given)
@@ -47,5 +49,5 @@ def _by_value(names: set[str]) -> defaultdict[object, list[str]]:
 
 
 def _value(name: str) -> object:
-    text = "".join(name.casefold().split()).lstrip("'")
+    text = "".join(unicodedata.normalize("NFKC", name).casefold().split()).lstrip("'")
     return Decimal(text.replace(",", ".")) if NUMBER.fullmatch(text) else text

@@ -99,7 +99,10 @@ def with_timetable(path, *rows, crossings=CROSSINGS, sectors=SECTORS):
     return load_scenario(folder(path, crossings, sectors))
 
 
-@pytest.mark.parametrize(("one", "other"), [("0012", "12"), ("12", "0012"), ("1E5", "1.00E+05"), ("qq1", "QQ1")])
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [("0012", "12"), ("12", "0012"), ("1E5", "1.00E+05"), ("qq1", "QQ1"), ("Z\u00fcrich", "Zu\u0308rich")],
+)
 def test_names_that_a_spreadsheet_respelled_in_one_file_still_match(tmp_path, one, other):
     crossings, sectors = CROSSINGS.replace("A,", f"{one},").replace("north", one), SECTORS.replace("north", other)
     scenario = with_timetable(tmp_path, f"{other},,,N1,,,,", "B,,,N2,,,,", crossings=crossings, sectors=sectors)
