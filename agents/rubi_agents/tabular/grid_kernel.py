@@ -163,7 +163,24 @@ def train(
     counters: Array,
     episodes: Array,
 ) -> bool:
-    """Train up to `until`, and list the lengths and returns in `episodes`. Return False if the table is full."""
+    """Train up to `until`. Return False if the table is full.
+
+    Args:
+        grid: The real world and its twins.
+        states: Those met so far.
+        table: The values, with a row for each state and agent.
+        trail: The episode in hand.
+        ledger: The sharing rules' record of that episode.
+        rng_states: The learners' random stream.
+        scratch: Space for one step.
+        reward: A sharing rule's code, or DIFFERENCE, TEAM or LOCAL.
+        learner: PROFIT_SHARING or Q_LEARNING.
+        settings: The learner's.
+        budget: The steps and trials over which the temperature falls.
+        until: Where to pause.
+        counters: At STEPS, TRIALS and STEP.
+        episodes: 2 × trials. It is given the length and the team return of each that ends.
+    """
     count = len(grid.team)
     if not (is_size(grid.agents.shape[1], grid.team) and is_size(trail.actions.shape[1], grid.team)):
         return False
