@@ -1,7 +1,7 @@
 """Choose the rate and discount of mappo, coma, vdn and qmix: `python scripts/tune_centralised.py [LEARNER ...]`.
 
-Each gets the same grid on the same tasks, and the best mean score wins. Scores are on training maps, and the benchmark
-reports other seeds. It takes about 8 minutes.
+Each gets the same grid on the same tasks, and the best geometric mean wins, so that a choice must do well on both.
+Scores are on training maps, and the benchmark reports other seeds. It takes about 7 minutes.
 """
 
 import sys
@@ -34,6 +34,6 @@ if __name__ == "__main__":
         means = []
         for settings in GRID:
             scores = {task: score(learner, task, settings) for task in BUDGETS}
-            means.append(np.mean(list(scores.values())))
+            means.append(np.prod(list(scores.values())) ** (1 / len(scores)))
             print(settings, *(f"{task} {it:.2f};" for task, it in scores.items()), flush=True)
         print(f"{learner}: {GRID[np.argmax(means)]}", flush=True)

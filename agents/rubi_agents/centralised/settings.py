@@ -1,4 +1,4 @@
-"""The settings of the centralised learners. docs/learners.md describes each."""
+"""The settings of the centralised learners. docs/learners.md describes each, and how they were tuned."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ class MAPPOSettings(PPOSettings):
     """Those of `mappo`."""
 
     input_range: float = 2.0
-    discount: float = 0.95
+    discount: float = 0.99
     samples: int = 8192
     fewest_updates: int = 384
     gae_lambda: float = 0.9
@@ -33,7 +33,6 @@ class COMASettings(NetworkSettings):
     """Those of `coma`."""
 
     input_range: float = 2.0
-    rate: float = 3e-3
     max_grad_norm: float = 10.0
     samples: int = 8192
     fewest_updates: int = 384
@@ -60,7 +59,6 @@ class VDNSettings(NetworkSettings):
 
     input_range: float = 2.0
     activation: str = "relu"
-    rate: float = 4e-3
     discount: float = 0.99
     max_grad_norm: float = 10.0
     rollout: int = 16
