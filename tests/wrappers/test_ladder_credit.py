@@ -1,11 +1,17 @@
 """The ladder's hooks against whole twins and plain ones, and the wrappers at work on it."""
 
+from collections import deque
+
 import numpy as np
 import pytest
+from rubi_agents.evaluation import Evaluator
+from rubi_agents.learners import load_learner
+from rubi_agents.make_env import MakeEnv
 from rubi_wrappers import RUBI, DifferenceRewards, Redistribute, move_shares_back
 
 from rubi_envs import InputError
 from rubi_envs.core.hooks import RewardChangesHook, SitesHook
+from rubi_envs.core.loading import NamedEnv
 from rubi_envs.core.twins import TwinSettings
 from tests.plain_ladder import ladder, plain_world, player, scripted
 
@@ -169,3 +175,25 @@ def test_rubi_recovers_the_corridors(name, by_script):
     task = ladder(name)
     partition = (RUBI(task).probe(6, actions=scripted(name, task)) if by_script else RUBI(task).probe()).partition()
     assert sorted(partition.groups) == sorted(task.groups) and partition.independent
+
+
+def trained(name, reward, agent_steps):
+    env = NamedEnv(f"rubi/{name}-v0")
+    steps = agent_steps // len(env.batch(1).possible_agents)
+    return deque(load_learner("ppo").policies(MakeEnv(env, reward), 0, steps, {"fewest_updates": 1}), maxlen=1)[0]
+
+
+def mean_score(name, policy):
+    return np.mean(Evaluator(f"rubi/{name}-v0").evaluate(policy, 10, 0)["score"])
+
+
+def test_ppo_learns_from_difference_rewards_what_team_reward_does_not_teach_it():
+    policy = trained("Relay96", "difference", 400_000)
+    assert mean_score("Relay96", policy) > 0.5 > 0.2 > mean_score("Relay96", trained("Relay96", "team", 400_000))
+    check_against_plain_twins(ladder("Relay6", 2), lambda task: policy.act_batch, must_score=True)
+
+
+def test_a_policy_trained_with_four_agents_plays_with_sixty_four():
+    policy = trained("Vaults4", "difference", 1_200_000)
+    assert mean_score("Vaults64", policy) > 0.5
+    check_against_plain_twins(ladder("Vaults16"), lambda task: policy.act_batch, must_score=True)
