@@ -11,7 +11,11 @@ from rubi_envs.atfmp import Scenario
 
 
 class SharedSectors:
-    """Partitions by shared sectors. Flights through the same sectors are one leaf, as all pairs take gigabytes."""
+    """Partitions by shared sectors. Flights through the same sectors are one leaf, as all pairs take gigabytes.
+
+    Args:
+        scenario: The day whose flights are to be grouped.
+    """
 
     def __init__(self, scenario: Scenario) -> None:
         flight, sector, *_ = scenario.crossings
