@@ -130,7 +130,7 @@ class Batch(ABC):
         return getattr(self.owner_of(name, world), name)
 
     def set_wrapper_attr(self, name: str, value: Any, world: int = 0) -> None:
-        """Set the attribute `name` to `value` where `get_wrapper_attr` reads it in `world`. A task's worlds share it."""
+        """Set `name` to `value` where `get_wrapper_attr` reads it in `world`. A task's worlds share attributes."""
         setattr(self.owner_of(name, world), name, value)
 
     def owner_of(self, name: str, world: int = 0) -> Any:
