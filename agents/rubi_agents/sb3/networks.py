@@ -25,7 +25,6 @@ FEATURES, MASKS = "features", "masks"
 Inputs = dict[str, torch.Tensor]
 """One row for each sample: the flat observation under FEATURES and, if there are any, the flags under MASKS."""
 ILLEGAL = -1e9
-ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU}
 
 
 class Centred(FlattenExtractor):
@@ -55,6 +54,9 @@ class Tanh(nn.Tanh):
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
         return (2 * values).sigmoid_().mul(2).sub_(1)
+
+
+ACTIVATIONS = {"tanh": Tanh, "relu": nn.ReLU}
 
 
 class Network(ActorCriticPolicy):
@@ -88,7 +90,6 @@ class Network(ActorCriticPolicy):
             options["features_extractor_kwargs"] = {"input_range": input_range}
         options.setdefault("activation_fn", ACTIVATIONS[activation])
         options = {"net_arch": [width] * depth, "optimizer_kwargs": {"eps": 1e-5, "fused": True}, **options}
-        options.setdefault("activation_fn", Tanh)
         super().__init__(observation_space, action_space, lr_schedule, **options)
 
     def features(self, inputs: Inputs) -> torch.Tensor:
