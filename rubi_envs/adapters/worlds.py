@@ -41,7 +41,7 @@ def batch_of(env: Any, worlds: int | None = None, **kwargs: Any) -> Batch:
 
 def is_task(batch: Batch) -> bool:
     """Whether `batch` is a Task under any wrappers, so that all its agents come and go together."""
-    return isinstance(batch.unwrapped, Task)
+    return isinstance(batch.layers()[-1], Task)  # A learner's batch is its own `unwrapped`.
 
 
 def reset_each(

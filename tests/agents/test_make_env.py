@@ -9,6 +9,8 @@ from rubi_agents import rewards
 from rubi_agents.learners import load_learner
 from rubi_agents.make_env import MakeEnv
 from rubi_agents.meter import BudgetExceeded, Meter
+from rubi_agents.sb3 import vec_env
+from rubi_agents.torchrl import TorchRLEnv
 from rubi_wrappers import DifferenceRewards, TeamReward
 from rubi_wrappers.wrapper import Wrapper
 
@@ -185,3 +187,12 @@ def test_settings_are_the_defaults_then_the_tasks_then_the_users():
     assert load_learner(lambda *_, **settings: None).settings(None, {"any": 1}) == {"any": 1}
     with pytest.raises(InputError, match="no learner 'magic'"):
         load_learner("magic")
+
+
+@pytest.mark.parametrize("name", [SWITCH, GATE])
+def test_a_learners_batch_goes_to_other_trainers_and_is_still_metered(name):
+    make_env = MakeEnv(name, "team")
+    TorchRLEnv(make_env(worlds=3)).rollout(2)
+    (slots := vec_env(make_env(worlds=3))).reset()
+    slots.step(np.zeros(slots.num_envs, int))
+    assert make_env.meter.steps == 9
