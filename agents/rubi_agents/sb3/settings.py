@@ -66,7 +66,7 @@ class NetworkSettings:
 
 @dataclass(frozen=True)
 class PPOSettings(NetworkSettings):
-    """What a task's `learner_settings["ppo"]` and `--learner-set` may change. docs/train.md describes each."""
+    """What a task's `learner_settings["ppo"]` and `--learner-set` may change. docs/learners.md describes each."""
 
     gae_lambda: float = 0.95
     entropy: float = 0.01
