@@ -80,7 +80,7 @@ ROUNDS_PPO: dict[str, Any] = {
     "samples": 64_000,
     "fewest_updates": 32,
     "epochs": 2,
-    "minibatches": 8,
+    "minibatches": 16,
     "rate": 2e-2,
     "discount": 0.6,
     "gae_lambda": 0.5,

@@ -24,7 +24,7 @@ class DelayWeigher(nn.Module):
         width: Of the one hidden layer, in the actor and in the critic.
     """
 
-    SITUATION, TERMS = 8, 5
+    SITUATION, TERMS = 7, 5
     KEEPING = 4
     """Scales the term for the last choice, which must outweigh all the other delays together."""
 
@@ -55,7 +55,7 @@ class DelayWeigher(nn.Module):
         """What the aircraft meets and pays at its last choice and with no delay, that choice, and the rounds left."""
         met, prices, choice, rounds_left = self._parts(observations)
         met_now, price_now = met.gather(1, choice.long()), prices.gather(1, choice.long())
-        amounts = torch.cat([met_now, price_now, met[:, :1], prices[:, :1], choice, rounds_left], dim=1)
+        amounts = torch.cat([met_now, price_now, met[:, :1], prices[:, :1], choice], dim=1)
         return torch.cat([amounts.log1p() - 1, met_now.sign(), 2 * rounds_left / self._rounds - 1], dim=1)
 
 
