@@ -66,15 +66,28 @@ def observation(scenario, choices, flight, max_delay, rounds_left):
 
 
 def repriced(scenario, prices, choices):
-    """Prices by cell, in twentieths of a minute."""
+    """Prices by cell, in tenths of a minute."""
     taken = occupancy(scenario, choices)
     moved = {cell: prices[cell] + taken[cell] - capacity(scenario, cell) for cell in {*prices, *taken}}
-    return Counter({cell: min(price, 60 * 20) for cell, price in moved.items() if price > 0})
+    return Counter({cell: min(price, 600) for cell, price in moved.items() if price > 0})
+
+
+def priced_rewards(scenario, rounds, weight):
+    """The rewards for the last of the `rounds` of choices, in which congestion has this `weight`."""
+    prices, choices = Counter(), rounds[-1]
+    for earlier in rounds[:-1]:
+        prices = repriced(scenario, prices, earlier)
+    taken = occupancy(scenario, choices)
+    toll = {cell: prices[cell] / 10 * (count - capacity(scenario, cell)) / count for cell, count in taken.items()}
+    return [
+        0 if delay is None else reward - sum(toll[cell] for cell in cells(scenario, flight, delay))
+        for flight, (delay, reward) in enumerate(zip(choices, rewards(scenario, choices, False, weight), strict=True))
+    ]
 
 
 def priced_observation(scenario, choices, prices, flight, max_delay, rounds_left):
     *met, choice, _ = observation(scenario, choices, flight, max_delay, rounds_left)
-    paid = [sum(prices[cell] for cell in cells(scenario, flight, delay)) / 20 for delay in range(max_delay + 1)]
+    paid = [sum(prices[cell] for cell in cells(scenario, flight, delay)) / 10 for delay in range(max_delay + 1)]
     return [*met, *paid, choice, rounds_left]
 
 

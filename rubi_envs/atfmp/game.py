@@ -1,14 +1,12 @@
 """What the air traffic tasks share: every aircraft picks a ground delay, in each of some rounds."""
 
 from abc import abstractmethod
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from scipy import sparse
 
-from rubi_envs.atfmp.counterfactuals.answers import Counterfactuals
-from rubi_envs.atfmp.model.congestion import overload_shares
-from rubi_envs.atfmp.model.traffic import Traffic
 from rubi_envs.core.batch import Step
 from rubi_envs.core.errors import real_number, whole_number
 from rubi_envs.core.infos import Infos
@@ -32,7 +30,7 @@ class DelayGame(Task):
     fixed_arguments = True
     can_signal = False
     reports_changes = True
-    counterfactuals: list[Counterfactuals]
+    counterfactuals: list[Any]
 
     def set_rules(self, max_delay: int, max_cycles: int, congestion_weight: float) -> None:
         """Check and keep these arguments of the task. It is quick, so call it before a day is read."""
@@ -107,17 +105,13 @@ class DelayGame(Task):
             rewards[~running] = terminated[~running] = 0
         return Step(observations, rewards, terminated, np.zeros(acting.shape, bool), infos)
 
-    def unscheduled_rewards(self, traffic: Traffic, choices: Array) -> Array:
-        """The local rewards on the day `traffic` if flights take their `choices`, which are worlds × flights."""
-        return -choices - self.congestion_weight * overload_shares(traffic, choices)
-
     def difference_rewards(self, teams: Array, groups: Array) -> Array:
-        """The hook for DifferenceRewards: the last round against each flight's choosing 0."""
+        """The hook for DifferenceRewards: the last round, against each flight's choosing 0 throughout."""
         rounds = zip(self.counterfactuals, self.choices, self.delays, strict=True)
         return np.array([day.difference_rewards(chosen, delays, teams, groups) for day, chosen, delays in rounds])
 
     def reward_changes(self) -> sparse.csr_array:
-        """The hook for RUBI: the last round against each flight's absence."""
+        """The hook for RUBI: the last round, against each flight's not flying."""
         rounds = zip(self.counterfactuals, self.choices, self.delays, strict=True)
         changes = [day.reward_changes(*it) for day, *it in rounds]
         return changes[0] if self.worlds == 1 else sparse.vstack(changes, format="csr")

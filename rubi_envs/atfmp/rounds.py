@@ -8,11 +8,11 @@ import numpy as np
 from gymnasium import spaces
 
 from rubi_envs.atfmp import viewer
-from rubi_envs.atfmp.counterfactuals.answers import Counterfactuals
+from rubi_envs.atfmp.counterfactuals.twin_prices import PricedCounterfactuals
 from rubi_envs.atfmp.days import SPLITS, GeneratedDays, GivenDays
 from rubi_envs.atfmp.game import DelayGame
 from rubi_envs.atfmp.model.airspace import Airspace
-from rubi_envs.atfmp.model.posted_prices import HIGHEST_MINUTES, TICKS_A_MINUTE, observe_priced, reprice
+from rubi_envs.atfmp.model.posted_prices import HIGHEST_MINUTES, TICKS_A_MINUTE, observe_priced, play_round
 from rubi_envs.atfmp.model.scenario import MAX_FLIGHTS, Scenario
 from rubi_envs.atfmp.model.traffic import Traffic
 from rubi_envs.atfmp.readers.sources import load_scenario
@@ -50,7 +50,8 @@ class AirTrafficRounds(DelayGame):
         flights: The size of generated days.
         split: "train" or "test", which share no generated day. Given days are the same in both.
         max_delay: The longest delay that can be chosen, in minutes.
-        congestion_weight: The minutes that one aircraft-minute of overload costs.
+        congestion_weight: The minutes that one aircraft-minute of overload costs in the last round. The weight rises
+            evenly until then.
         max_cycles: The number of rounds.
         render_mode: None, "human", "ansi" or "rgb_array".
         default_flights: The ID's own size.
@@ -70,7 +71,7 @@ class AirTrafficRounds(DelayGame):
         flights: int | None = None,
         split: str = "train",
         max_delay: int = 30,
-        congestion_weight: float = 3.0,
+        congestion_weight: float = 2.0,
         max_cycles: int = 32,
         render_mode: str | None = None,
         default_flights: int = 2000,
@@ -109,7 +110,7 @@ class AirTrafficRounds(DelayGame):
     def allocate(self, worlds: int) -> None:
         super().allocate(worlds)
         self.days = [self._new_day(0)] * worlds
-        self.counterfactuals = [Counterfactuals(self.days[0].airspace, self.congestion_weight)] * worlds
+        self.counterfactuals = [PricedCounterfactuals(self.days[0].traffic, self.max_delay)] * worlds
         self._hotspots = np.zeros(self.acting.shape, np.int64)
         self._own_prices = np.zeros(self.acting.shape, np.float32)
 
@@ -117,16 +118,17 @@ class AirTrafficRounds(DelayGame):
         self.start_rounds(worlds)
         for place, world in enumerate(worlds.tolist()):
             self.days[world] = day = self._new_day(0 if seeds is None else seeds[place])
-            self.counterfactuals[world] = Counterfactuals(day.airspace, self.congestion_weight)
+            self.counterfactuals[world] = PricedCounterfactuals(day.traffic, self.max_delay)
         return self._observe(worlds)
 
     def play(self, running: Array) -> tuple[Array, Array, Infos]:
         self.delays[:] = self.choices
         rewards = np.zeros(self.acting.shape)
         for world in np.flatnonzero(running).tolist():
-            _, traffic, prices = self.days[world]
-            rewards[world] = self.unscheduled_rewards(traffic, self.choices[world : world + 1])
-            reprice(traffic, self.choices[world], prices)
+            (_, traffic, prices), choices = self.days[world], self.choices[world]
+            weight = self.congestion_weight * (1 - self.rounds_left.item(world) / self.max_cycles)
+            play_round(traffic, choices, weight, prices, rewards[world])
+            self.counterfactuals[world].rounds.append((choices.astype(np.int16), weight))
         observations, infos = self._observe(np.arange(self.worlds))
         return observations, rewards, infos
 

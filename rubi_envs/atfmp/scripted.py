@@ -9,11 +9,11 @@ from rubi_envs.atfmp.rounds import AirTrafficRounds
 from rubi_envs.jit.decorators import Array
 from rubi_envs.jit.rng import fill_uniform
 
-REVISING, LAST_WEIGHT = 0.3, 1.5
+REVISING, LAST_WEIGHT = 0.25, 2
 
 
 class CheapestDelay:
-    """In each round, three aircraft in ten switch to the delay that looks cheapest, and the others keep theirs.
+    """In each round, one aircraft in four switches to the delay that looks cheapest, and the others keep theirs.
 
     A delay costs its minutes, its price, and the full cells that it meets, whose weight rises from round to round. If
     everyone switched at once, they would all rush into the same gaps. Who switches is a fixed function of the aircraft

@@ -10,7 +10,7 @@ from rubi_envs.atfmp.counterfactuals.answers import Counterfactuals
 from rubi_envs.atfmp.game import DelayGame
 from rubi_envs.atfmp.generator import FULL_DAY, generate
 from rubi_envs.atfmp.model.airspace import Airspace
-from rubi_envs.atfmp.model.congestion import observe
+from rubi_envs.atfmp.model.congestion import observe, overload_shares
 from rubi_envs.atfmp.model.scenario import Scenario
 from rubi_envs.atfmp.readers.sources import load_scenario
 from rubi_envs.core.batch import Options, Seeds
@@ -104,7 +104,7 @@ class AirTraffic(DelayGame):
         if self.scheduler:
             delays = self.airspace.schedule(choices)
             return delays, (-delays).astype(np.float64)
-        return choices.copy(), self.unscheduled_rewards(self.airspace.traffic, choices)
+        return choices.copy(), -choices - self.congestion_weight * overload_shares(self.airspace.traffic, choices)
 
     def state(self) -> Array:
         return np.column_stack([self.choices, self.rounds_left]).astype(np.float32)

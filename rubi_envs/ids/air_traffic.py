@@ -64,11 +64,11 @@ for name, flights, greedy, bound, steps, summary in (
         learner_settings={"ppo": PPO},
     )
 
-ROUNDS_AGENT_STEPS, ROUNDS_FEWEST_STEPS = 4_000_000, 1024
+ROUNDS_AGENT_STEPS, ROUNDS_FEWEST_STEPS = 4_000_000, 512
 
 
 def rounds_steps(task: Any) -> int:
-    """PPO's default budget on the days of `task`. However large they are, it gets 32 episodes."""
+    """PPO's default budget on the days of `task`. However large they are, it gets 16 episodes."""
     return max(ROUNDS_AGENT_STEPS // len(task.possible_agents), ROUNDS_FEWEST_STEPS)
 
 
@@ -76,14 +76,12 @@ ROUNDS_PPO: dict[str, Any] = {
     "steps": rounds_steps,
     "network": "prices",
     "width": 32,
-    "rollout": 32,
-    "samples": 64_000,
-    "fewest_updates": 32,
+    "rollout": 8,
+    "samples": 16_000,
     "epochs": 2,
-    "minibatches": 16,
-    "rate": 2e-2,
-    "discount": 0.6,
-    "gae_lambda": 0.5,
+    "minibatches": 2,
+    "rate": 1e-2,
+    "discount": 0.0,
     "entropy": 0.0,
 }
 

@@ -9,7 +9,7 @@ from rubi_agents.baselines import RandomPolicy
 from rubi_agents.evaluation import Evaluator
 from rubi_agents.learners import load_learner
 from rubi_agents.make_env import MakeEnv
-from rubi_wrappers import DifferenceRewards
+from rubi_wrappers import DifferenceRewards, Partition
 
 from rubi_envs import InputError, make_batch
 from rubi_envs.atfmp import Airspace
@@ -52,24 +52,37 @@ def test_the_network_refuses_a_task_with_no_prices():
         trained(NamedEnv("rubi/ATFMPSmall-v0"), 8, network="prices")
 
 
-def test_the_hooks_agree_with_the_plain_rules(policy_for):
-    days = [random_scenario(seed, flights) for seed, flights in ((0, 8), (1, 12))]
-    task = make_batch(SMALL, 2, scenario=days, max_cycles=6)
-    env, policy = DifferenceRewards(task), policy_for(task)
+@pytest.mark.parametrize("groups", [1, 3])
+def test_the_hooks_agree_with_the_plain_rules(policy_for, groups):
+    days = [random_scenario(seed + groups, flights) for seed, flights in ((0, 8), (1, 12))]
+    task, labels = make_batch(SMALL, 2, scenario=days, max_cycles=10), np.arange(12) % groups
+    env = DifferenceRewards(task, partition=Partition.from_labels(task.possible_agents, labels))
+    policy, played = policy_for(task), []
     observations, _ = env.reset(seed=0)
-    for _ in range(6):
-        actions = np.array(policy.act_batch(observations, None))
-        observations, differences, *_ = env.advance(actions)
+    for number in range(1, 11):
+        played.append(np.array(policy.act_batch(observations, None)))
+        observations, differences, *_ = env.advance(played[-1])
         changes = task.reward_changes().toarray().reshape(2, 12, 12)
         for world, flight in np.ndindex(2, 12):
-            before, after = actions[world, :flight].tolist(), actions[world, flight + 1 :].tolist()
-            real, on_time, absent = (
-                np.array(plain.rewards(days[world], [*before, choice, *after], False, task.congestion_weight))
-                for choice in (actions[world, flight], 0, None)
+            real = [actions[world].tolist() for actions in played]
+            twins = ([[*it[:flight], choice, *it[flight + 1 :]] for it in real] for choice in (0, None))
+            paid, on_time, absent = (
+                np.array(plain.priced_rewards(days[world], it, 2 * number / 10)) for it in (real, *twins)
             )
-            assert differences[world, flight] == pytest.approx((real - on_time).sum())
-            np.testing.assert_allclose(changes[world, flight], real - absent, atol=1e-9)
-    assert differences.any()
+            assert differences[world, flight] == pytest.approx((paid - on_time)[labels == labels[flight]].sum())
+            np.testing.assert_allclose(changes[world, flight], paid - absent, atol=1e-9)
+    assert np.any(played)
+
+
+def test_the_hooks_answer_the_same_if_they_are_first_asked_late():
+    tasks = [make_batch(SMALL, max_delay=3) for _ in range(2)]
+    for task in tasks:
+        task.reset(seed=0)
+    for actions in np.random.default_rng(0).integers(4, size=(5, 1, 200)):
+        for task in tasks:
+            task.step(actions)
+        always_asked = tasks[0].reward_changes().toarray()
+    np.testing.assert_array_equal(tasks[1].reward_changes().toarray(), always_asked)
 
 
 def test_the_hook_agrees_with_whole_twins_from_day_to_day(policy_for, monkeypatch):

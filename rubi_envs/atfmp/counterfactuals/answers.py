@@ -13,6 +13,13 @@ from rubi_envs.core.errors import InputError
 from rubi_envs.jit.decorators import Array
 
 
+def checked_labels(labels: Array, flights: int) -> Array:
+    """The `labels` of teams or groups, as kernels take them. There must be one for each of so many `flights`."""
+    if np.shape(labels) != (flights,):
+        raise InputError(f"teams and groups need one label for each of the {flights:,} flights")
+    return np.ascontiguousarray(labels, np.int64)
+
+
 class Counterfactuals:
     """Answers for one world's round, and keeps the large work arrays from one round to the next.
 
@@ -30,7 +37,7 @@ class Counterfactuals:
 
     def difference_rewards(self, choices: Array, delays: Array, teams: Array, groups: Array) -> Array:
         """What each flight's choice did to those in its team and group, against choosing 0. Arrays are by flight."""
-        teams, groups = self._labels(teams), self._labels(groups)
+        teams, groups = (checked_labels(it, self.airspace.flights) for it in (teams, groups))
         if self.weight is not None:
             scopes = groups * (teams.max() + 1) + teams
             added = (
@@ -62,11 +69,6 @@ class Counterfactuals:
         met = np.empty((1, len(choices), choices.max() + 3), np.float32)
         observe(self.airspace.traffic, choices[None], np.zeros(1, np.int64), met)
         return (met[0, np.arange(len(choices)), choices] - met[0, :, 0]).astype(np.float64)
-
-    def _labels(self, labels: Array) -> Array:
-        if np.shape(labels) != (self.airspace.flights,):
-            raise InputError(f"teams and groups need one label for each of the {self.airspace.flights:,} flights")
-        return np.ascontiguousarray(labels, np.int64)
 
     def _listed(self, delays: Array) -> tuple[Traffic, Occupants]:
         traffic = self.airspace.traffic

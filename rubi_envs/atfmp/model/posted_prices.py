@@ -5,24 +5,56 @@ They are whole numbers of ticks, so that an episode is the same on every process
 
 import numpy as np
 
-from rubi_envs.atfmp.model.congestion import Totals, count_arrivals, count_full, total_up
+from rubi_envs.atfmp.model.congestion import Totals, count_arrivals, count_full, share, total_up
 from rubi_envs.atfmp.model.traffic import Traffic, route
 from rubi_envs.jit.decorators import Array, at, inlined, kernel, padded
 
-TICKS_A_MINUTE = 20
+TICKS_A_MINUTE = 10
 """A price moves one tick in a round for each aircraft over or under capacity."""
 HIGHEST_MINUTES = 60
 
 
+@inlined
+def next_price(price: int, room: int) -> int:
+    """What a cell's `price` becomes after a round that left it this `room`, which is negative if it was overloaded."""
+    return min(max(price - room, 0), HIGHEST_MINUTES * TICKS_A_MINUTE)
+
+
+@inlined
+def charge(capacity: int, room: int, price: int, weight: float) -> float:
+    """What each aircraft in a cell pays, in minutes.
+
+    They share the cell's `price` and the `weight` of congestion for each aircraft over `capacity`. If the cell has
+    `room`, they get its price back for each free place. So the team pays the price for each aircraft that joins
+    the first, as in a Lagrangian relaxation.
+    """
+    occupancy = capacity - room
+    return weight * share(occupancy, capacity) - room * price / (TICKS_A_MINUTE * max(occupancy, 1))
+
+
 @kernel
-def reprice(traffic: Traffic, choices: Array, prices: Array) -> None:
-    """Move each cell's entry in `prices` by its overload, or by its spare room, under the flights' `choices`."""
-    arrivals = np.empty_like(prices)
+def play_round(traffic: Traffic, choices: Array, weight: float, prices: Array, rewards: Array) -> None:
+    """Fill in the flights' `rewards` for their `choices`, at the cells' `prices` and this `weight`. Then move those."""
+    arrivals, charges = np.empty_like(prices), np.zeros(len(prices))
+    charged_before = np.empty_like(prices)  # Few cells charge anything, so most crossings need no sum.
     count_arrivals(traffic, choices, arrivals)
-    occupancy = 0
+    occupancy = charged = 0
     for cell in range(len(prices)):
         occupancy += arrivals[cell]
-        prices[cell] = min(max(prices[cell] + occupancy - traffic.capacity[cell], 0), HIGHEST_MINUTES * TICKS_A_MINUTE)
+        charged_before[cell] = charged
+        room = traffic.capacity[cell] - occupancy
+        if room < 0 or prices[cell]:
+            charges[cell] = charge(traffic.capacity[cell], room, prices[cell], weight)
+            prices[cell] = next_price(prices[cell], room)
+            charged += 1
+    for flight in range(len(choices)):
+        paid = float(choices[flight])
+        for crossing in route(traffic, flight):
+            enter, minutes = traffic.enter[crossing] + choices[flight], traffic.minutes[crossing]
+            if charged_before[at(enter, minutes)] != charged_before[at(enter, 0)]:
+                for minute in range(minutes):
+                    paid += charges[at(enter, minute)]
+        rewards[flight] = -paid
 
 
 @kernel

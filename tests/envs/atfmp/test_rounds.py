@@ -35,7 +35,7 @@ def test_rounds_agree_with_the_plain_rules(seed):
     max_delay, prices, choices = (0, 3, 30, 70)[seed // 4], Counter(), [0] * 12
     batch = make_batch(SMALL, 2, scenario=days, max_delay=max_delay, max_cycles=4, congestion_weight=2.5)
     observations, infos = batch.reset(seed=seed)
-    day, state = days[(seed + 1) % 2], batch.state()
+    day, state, rounds = days[(seed + 1) % 2], batch.state(), []
     for rounds_left in range(4, -1, -1):
         seen = np.array([plain.priced_observation(day, choices, prices, k, max_delay, rounds_left) for k in range(12)])
         hotspots = [plain.hotspots(day, choices, k) for k in range(12)]
@@ -48,17 +48,18 @@ def test_rounds_agree_with_the_plain_rules(seed):
             _, rewards, terminated, _, infos = batch.step(actions)
             observations, state, choices = infos["final_obs"], infos["final_state"], actions[1].tolist()
             prices = plain.repriced(day, prices, choices)
-            np.testing.assert_allclose(rewards[1], plain.rewards(day, choices, False, 2.5))
+            rounds.append(choices)
+            np.testing.assert_allclose(rewards[1], plain.priced_rewards(day, rounds, 2.5 * len(rounds) / 4), atol=1e-9)
             assert terminated.all() == (rounds_left == 1)
     assert not batch.prices(1).any()
 
 
 def test_a_price_stops_at_its_ceiling_and_falls_again():
-    crowd = Scenario.of(list(map(str, range(701))), "s", [1], Crossings(range(701), [0] * 701, [0] * 701, [1] * 701))
+    crowd = Scenario.of(list(map(str, range(351))), "s", [1], Crossings(range(351), [0] * 351, [0] * 351, [1] * 351))
     batch = make_batch(SMALL, scenario=crowd)
     batch.reset()
-    seen = [batch.step(np.full((1, 701), delay)).observations[0, 0] for delay in (0, 0, 1)]
-    assert [it[31] for it in seen] == pytest.approx([35, 60, 59.95])
+    seen = [batch.step(np.full((1, 351), delay)).observations[0, 0] for delay in (0, 0, 1)]
+    assert [it[31] for it in seen] == pytest.approx([35, 60, 59.9])
     assert all(it in batch.observation_spaces["flight_0"] for it in seen)
 
 
