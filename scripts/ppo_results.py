@@ -1,6 +1,6 @@
 """PPO's results outside the benchmark, each the mean of 5 seeds with a 95% interval.
 
-python scripts/ppo_results.py air-traffic TRAINING_DAY TEST_DAY
+python scripts/ppo_results.py air-traffic DAY
 python scripts/ppo_results.py spread
 """
 
@@ -16,35 +16,39 @@ from rubi_agents.learners import load_learner
 from rubi_agents.make_env import MakeEnv
 from rubi_agents.statistics import mean
 
-from rubi_envs.atfmp import load_scenario
+from rubi_envs.atfmp import Airspace
 from rubi_envs.core.loading import NamedEnv
-from rubi_envs.ids.air_traffic import PPO, PPO_ROUNDS
+from rubi_envs.core.registry import make_batch, spec_for
 
 SEEDS = range(5)
+ROUNDS, TEST_DAYS = "rubi/ATFMPRounds2000-v0", 20
 SPREAD_STEPS, SPREAD_EPISODES = 24_000, 40
 
 
-def trained(make_env: MakeEnv, seed: int, steps: int) -> Any:
-    return deque(load_learner("ppo").policies(make_env, seed, steps), maxlen=1)[0]
+def trained(make_env: MakeEnv, seed: int, steps: int, learner: str = "ppo") -> Any:
+    return deque(load_learner(learner).policies(make_env, seed, steps), maxlen=1)[0]
 
 
 def show(name: str, results: list[float], form: str) -> None:
     print(f"{name}: {mean(results):{form}}, from {min(results):{form}} to {max(results):{form}}", flush=True)
 
 
-def air_traffic(training_day: str, test_day: str) -> None:
-    """The cut of the last round's choices on the test day."""
-    seen, unseen = (
-        NamedEnv("rubi/ATFMP-v0", {"scenario": load_scenario(day), **PPO["env_kwargs"]})
-        for day in (training_day, test_day)
-    )
-    game: Any = unseen.batch(1)
-    for reward in ("difference", "local", "team"):
-        cuts = []
+def air_traffic(day: str) -> None:
+    """Train on generated days. Show the score on test days, and the cut of the last round's choices on `day`."""
+    env = NamedEnv(ROUNDS)
+    evaluator, steps = Evaluator(env), spec_for(ROUNDS).steps or 0
+    game: Any = make_batch(ROUNDS, scenario=day)
+    airspace = Airspace(game.scenario)
+    for learner, reward in (("ppo", "difference"), ("ppo", "local"), ("ppo", "team"), ("scripted", "local")):
+        scores, cuts = [], []
         for seed in SEEDS:
-            deque(play(game, trained(MakeEnv(seen, reward), seed, PPO_ROUNDS), seed), maxlen=0)
-            cuts.append(cut(game.airspace.schedule(game.choices[0]).sum(), game.airspace.greedy().sum()))
-        show(reward, cuts, ".1%")
+            policy = trained(MakeEnv(env, reward), seed, steps, learner)
+            metrics = evaluator.evaluate(policy, TEST_DAYS, EVALUATION_SEED + seed * TEST_DAYS)
+            scores.append(float(np.mean(metrics["score"])))
+            deque(play(game, policy, seed), maxlen=0)
+            cuts.append(cut(airspace.schedule(game.choices[0]).sum(), airspace.greedy().sum()))
+        show(f"{learner}, {reward}, score", scores, ".3f")
+        show(f"{learner}, {reward}, cut", cuts, ".1%")
 
 
 def spread() -> None:
@@ -62,8 +66,8 @@ def spread() -> None:
 
 if __name__ == "__main__":
     match sys.argv[1:]:
-        case ["air-traffic", training_day, test_day]:
-            air_traffic(training_day, test_day)
+        case ["air-traffic", day]:
+            air_traffic(day)
         case ["spread"]:
             spread()
         case _:
