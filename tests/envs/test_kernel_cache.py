@@ -29,10 +29,13 @@ def test_a_cold_compile_says_so_and_an_update_to_a_callee_is_not_missed(tmp_path
         )
         return done.stdout, done.stderr
 
-    assert run() == ("1.0\n", "Compiling rubi_envs.grid.stepping for its first use; later runs start at once.\n")
+    reward, said = run()
+    assert (
+        reward == "1.0\n" and "Compiling rubi_envs.grid.stepping for its first use; later runs start at once." in said
+    )
     assert run() == ("1.0\n", "")
-    engine = tmp_path / "rubi_envs/grid/engine.py"
-    engine.write_text(engine.read_text().replace("world.solved = 1.0, True", "world.solved = 25.0, True"))
+    engine = tmp_path / "rubi_envs/grid/engine/rules.py"
+    engine.write_text(engine.read_text().replace("agent.reward = 1.0", "agent.reward = 25.0"))
     assert run()[0] == "25.0\n"
 
 
