@@ -1,8 +1,4 @@
-"""PPO's results outside the benchmark, each the mean of 5 seeds with a 95% interval.
-
-python scripts/ppo_results.py air-traffic DAY
-python scripts/ppo_results.py spread
-"""
+"""PPO on air traffic, as means of 5 seeds with 95% intervals: `python scripts/ppo_air_traffic.py DAY`."""
 
 import sys
 from collections import deque
@@ -10,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from rubi_agents.atfmp.plan import cut
-from rubi_agents.baselines import idle
 from rubi_agents.evaluation import EVALUATION_SEED, Evaluator, play
 from rubi_agents.learners import load_learner
 from rubi_agents.make_env import MakeEnv
@@ -22,10 +17,9 @@ from rubi_envs.core.registry import make_batch, spec_for
 
 SEEDS = range(5)
 ROUNDS, TEST_DAYS = "rubi/ATFMPRounds2000-v0", 20
-SPREAD_STEPS, SPREAD_EPISODES = 24_000, 40
 
 
-def trained(make_env: MakeEnv, seed: int, steps: int, learner: str = "ppo") -> Any:
+def trained(make_env: MakeEnv, seed: int, steps: int, learner: str) -> Any:
     return deque(load_learner(learner).policies(make_env, seed, steps), maxlen=1)[0]
 
 
@@ -51,24 +45,7 @@ def air_traffic(day: str) -> None:
         show(f"{learner}, {reward}, cut", cuts, ".1%")
 
 
-def spread() -> None:
-    """The team's return in simple_spread with 6 agents, on episodes that training did not see."""
-    env = NamedEnv("mpe2:mpe/simple_spread-v4", {"N": 6})
-
-    def team_return(policy: Any) -> float:
-        return float(np.mean(Evaluator(env).evaluate(policy, SPREAD_EPISODES, EVALUATION_SEED)["team_return"]))
-
-    print(f"idle: {team_return(idle(MakeEnv(env))):.1f}")
-    for reward in ("local", "difference"):
-        make_env = MakeEnv(env, reward, default_action=0)
-        show(reward, [team_return(trained(make_env, seed, SPREAD_STEPS)) for seed in SEEDS], ".1f")
-
-
 if __name__ == "__main__":
-    match sys.argv[1:]:
-        case ["air-traffic", day]:
-            air_traffic(day)
-        case ["spread"]:
-            spread()
-        case _:
-            sys.exit(__doc__)
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    air_traffic(sys.argv[1])
