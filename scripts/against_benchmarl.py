@@ -24,7 +24,11 @@ LEARNERS = {
     "qmix": "qmix",
     "benchmarl-qmix": f"{EXAMPLE}:qmix",
 }
-TASKS = {"rubi/Vaults4-v0": {}, "simple_spread": {"env": "mpe2.simple_spread_v4:parallel_env"}}
+TASKS = {
+    "rubi/Vaults4-v0": {"steps": 240_000},
+    "simple_spread": {"env": "mpe2.simple_spread_v4:parallel_env", "steps": 72_000},
+}
+"""A budget must be a multiple of BenchMARL's batch of 6,000."""
 EPISODES = 100
 
 
@@ -36,10 +40,11 @@ def timed(name: str, make_env: MakeEnv, seed: int, steps: int) -> Iterator[Any]:
     yield policy
 
 
-def main(out: Path, steps: int, seeds: int) -> None:
-    """Make the runs that the folder `out` lacks, for a budget of `steps` and so many `seeds`, and print the table."""
+def main(out: Path, tasks: list[str], seeds: int, jobs: int) -> None:
+    """Make the runs that the folder `out` lacks, and print the table. The arguments are the command line's."""
     algorithms = {label: partial(timed, name) for label, name in LEARNERS.items()}
-    folder = bench(algorithms, out, tasks=TASKS, rewards=["team"], steps=steps, seeds=seeds, episodes=EPISODES)
+    chosen = {name: TASKS[name] for name in tasks}
+    folder = bench(algorithms, out, tasks=chosen, rewards=["team"], seeds=seeds, episodes=EPISODES, jobs=jobs)
     if folder.failures:
         sys.exit("\n".join(f"{key}: {cause}" for key, cause in folder.failures.items()))
     print("| Task | Algorithm | Mean score | Each seed's | CPU seconds |\n|---|---|---:|---|---:|")
@@ -54,6 +59,7 @@ def main(out: Path, steps: int, seeds: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path, help="the benchmark's folder")
-    parser.add_argument("--steps", type=int, default=72_000, help="a multiple of BenchMARL's batch of 6,000")
+    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
+    parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--seeds", type=int, default=3)
     main(**vars(parser.parse_args()))
