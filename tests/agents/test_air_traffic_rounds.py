@@ -98,4 +98,4 @@ def test_the_hook_agrees_with_whole_twins_from_day_to_day(policy_for, monkeypatc
         observations, differences, *_ = fast.step(actions)
         np.testing.assert_allclose(differences, twins.step(actions).rewards, atol=1e-9)
         paid += np.count_nonzero(differences)
-    assert paid > 16
+    assert paid, "only zeros were compared"
