@@ -5,6 +5,7 @@ import json
 import shutil
 import subprocess
 import sys
+import traceback
 from pathlib import Path
 
 import numpy as np
@@ -203,6 +204,16 @@ def test_a_checkpoint_that_a_run_reads_back_is_no_input(project):
 
     run([saving], seeds=2)
     assert scores(run([saving], seeds=3)) == [0, 2, 4]
+
+
+def test_the_harness_is_no_input_of_a_run_that_looks_at_its_callers(project):
+    def curious(make_env, seed, steps):
+        assert all(
+            Path(it.filename).read_text() for it in traceback.extract_stack() if "rubi_agents/bench" in it.filename
+        )
+        return lambda seen: dict.fromkeys(seen, 1)
+
+    assert scores(run([curious])) and "rubi_agents" not in str(json.loads(next(project.rglob("curious*")).read_text()))
 
 
 def test_a_failed_algorithm_may_be_mended_in_place(project):

@@ -13,6 +13,8 @@ from typing import Any
 from rubi_agents.bench.identity.code import file_digest, is_installed
 
 SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/run", "/usr/lib", "/usr/share", sysconfig.get_path("stdlib"))
+HARNESS = Path(__file__).resolve().parents[1]
+"""Libraries read the source of their callers. Whatever in this folder can change a result counts as code."""
 CACHES = (".nbi", ".nbc", ".egg-info", ".dist-info", "__pycache__")
 
 
@@ -65,7 +67,7 @@ class InputWatch:
                 self._read[path] = key, file_digest(path)
 
     def _key(self, path: Path) -> str | None:
-        if any(map(path.is_relative_to, SYSTEM)):
+        if any(map(path.is_relative_to, (*SYSTEM, HARNESS))):
             return None
         name, folder = next((it for it in self._folders.items() if path.is_relative_to(it[1])), ("", None))
         place = path.relative_to(folder) if folder else path
