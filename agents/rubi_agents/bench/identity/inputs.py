@@ -67,7 +67,7 @@ class InputWatch:
                 self._read[path] = key, file_digest(path)
 
     def _key(self, path: Path) -> str | None:
-        if any(map(path.is_relative_to, (*SYSTEM, HARNESS))):
+        if any(map(path.is_relative_to, (*SYSTEM, str(HARNESS)))):
             return None
         name, folder = next((it for it in self._folders.items() if path.is_relative_to(it[1])), ("", None))
         place = path.relative_to(folder) if folder else path
