@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rubi_envs.atfmp.model.scenario import Crossings, Scenario, Windows
+from rubi_envs.atfmp.model.rows import Crossings, Windows
+from rubi_envs.atfmp.model.scenario import Scenario
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT.parent / "shared" / "data"

@@ -10,7 +10,8 @@ from rubi_envs.atfmp.generator import Region, flight_names
 from rubi_envs.atfmp.geography.routes import fly
 from rubi_envs.atfmp.geography.sectors import capacity_from_demand
 from rubi_envs.atfmp.model.airspace import Airspace
-from rubi_envs.atfmp.model.scenario import NO_WINDOWS, Crossings, Scenario, take
+from rubi_envs.atfmp.model.rows import NO_WINDOWS, Crossings, take
+from rubi_envs.atfmp.model.scenario import Scenario
 
 SPLITS = ("train", "test")
 AIRCRAFT_IN_A_SECTOR = 8
@@ -60,8 +61,10 @@ class GeneratedDays:
         percent = LEAST_PERCENT + bits.random_raw() % (MOST_PERCENT - LEAST_PERCENT + 1)
         capacity = capacity_from_demand(crossings, len(self._sectors), percent / 100)
         # The rows are valid and in order, and `Scenario.of` would take longer to check that than all the rest.
-        listed = np.arange(self.flights)
-        return Airspace(Scenario(self._names, listed, crossings, self._sectors, capacity, NO_WINDOWS, self._outlines))
+        listed, per = np.arange(self.flights), np.zeros_like(capacity)
+        return Airspace(
+            Scenario(self._names, listed, crossings, self._sectors, capacity, NO_WINDOWS, per, outlines=self._outlines)
+        )
 
 
 class GivenDays:

@@ -7,7 +7,7 @@ import numpy as np
 from measuring import Report, process_cost
 
 from rubi_envs.atfmp import Scenario, generate, save_scenario
-from rubi_envs.atfmp.model.scenario import Crossings
+from rubi_envs.atfmp.model.rows import Crossings
 
 LARGE = 350_000
 

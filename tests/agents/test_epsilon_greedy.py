@@ -6,7 +6,7 @@ from rubi_wrappers import DifferenceRewards
 
 from rubi_envs import lift
 from rubi_envs.atfmp import Scenario, generate
-from rubi_envs.atfmp.model.scenario import Crossings
+from rubi_envs.atfmp.model.rows import Crossings
 from tests.games import Planted
 
 

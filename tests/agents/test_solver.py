@@ -10,7 +10,7 @@ from rubi_envs.atfmp import Airspace, Scenario, generate, load_scenario
 from rubi_envs.atfmp.geography.sectors import capacity_from_demand
 from rubi_envs.atfmp.model.bound import dual_value
 from rubi_envs.atfmp.model.prices import MINUTE
-from rubi_envs.atfmp.model.scenario import Crossings
+from rubi_envs.atfmp.model.rows import Crossings
 from rubi_envs.atfmp.model.traffic import fly_all
 from tests import plain_air_traffic as plain
 from tests.support import DATA, needs_data, random_scenario

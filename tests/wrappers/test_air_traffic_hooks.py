@@ -8,7 +8,7 @@ from rubi_wrappers import RUBI, DifferenceRewards, Partition
 
 from rubi_envs import InputError, make_batch
 from rubi_envs.atfmp import Scenario, generate, load_scenario
-from rubi_envs.atfmp.model.scenario import Crossings
+from rubi_envs.atfmp.model.rows import Crossings
 from tests import plain_air_traffic as plain
 from tests.support import DATA, needs_data, random_scenario
 

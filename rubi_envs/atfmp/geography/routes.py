@@ -5,7 +5,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from rubi_envs.atfmp.model.scenario import Crossings, Outline
+from rubi_envs.atfmp.model.rows import Crossings
+from rubi_envs.atfmp.model.scenario import Outline
 from rubi_envs.jit.decorators import Array, kernel
 
 EARTH_RADIUS_KM = 6371.0

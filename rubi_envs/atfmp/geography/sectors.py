@@ -5,7 +5,8 @@ from fractions import Fraction
 import numpy as np
 
 from rubi_envs.atfmp.geography.routes import Legs, positions
-from rubi_envs.atfmp.model.scenario import Crossings, Outline
+from rubi_envs.atfmp.model.rows import Crossings
+from rubi_envs.atfmp.model.scenario import Outline
 from rubi_envs.jit.decorators import Array, kernel
 
 FLIGHT_MINUTES_PER_SECTOR = 9_000

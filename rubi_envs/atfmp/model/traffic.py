@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rubi_envs.atfmp.model.scenario import Scenario, take
+from rubi_envs.atfmp.model.rows import take
+from rubi_envs.atfmp.model.scenario import Scenario
 from rubi_envs.core.errors import InputError
 from rubi_envs.jit.decorators import LANES, Array, at, inlined, kernel, padded
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from rubi_envs.atfmp.model.scenario import Crossings, RowError, Scenario, Windows
+from rubi_envs.atfmp.model.rows import Crossings, RowError, Windows
+from rubi_envs.atfmp.model.scenario import Scenario
 from rubi_envs.core.errors import InputError
 from rubi_envs.files.cells import is_missing, whole
 from rubi_envs.files.joining import respellings

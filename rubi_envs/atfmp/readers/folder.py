@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from rubi_envs.atfmp.model.scenario import Crossings, Listing, Scenario, take
+from rubi_envs.atfmp.model.rows import Crossings, take
+from rubi_envs.atfmp.model.scenario import Listing, Scenario
 from rubi_envs.atfmp.readers.capacities import Capacities, write_capacities
 from rubi_envs.atfmp.readers.geojson import read_outlines, write_outlines
 from rubi_envs.atfmp.readers.timetables.clock import clock, time_zone

@@ -6,7 +6,7 @@ from scipy.special import logsumexp, softmax
 
 from rubi_envs.atfmp import Airspace, Scenario, generate, lower_bound
 from rubi_envs.atfmp.model.queue_prices import smoothed_bound
-from rubi_envs.atfmp.model.scenario import NO_WINDOWS, Crossings, Windows
+from rubi_envs.atfmp.model.rows import NO_WINDOWS, Crossings, Windows
 from tests.support import random_scenario
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from rubi_envs import InputError, make_batch
 from rubi_envs.atfmp import Airspace, Scenario, generate, load_scenario
-from rubi_envs.atfmp.model.scenario import Crossings, Windows
+from rubi_envs.atfmp.model.rows import Crossings, Windows
 from tests import plain_air_traffic as plain
 from tests.support import DATA, needs_data, random_scenario
 

@@ -10,7 +10,7 @@ from rubi_agents.evaluation import Evaluator
 
 from rubi_envs import TASKS, InputError, make_batch
 from rubi_envs.atfmp import Airspace, Scenario, generate, lower_bound, save_scenario
-from rubi_envs.atfmp.model.scenario import Crossings
+from rubi_envs.atfmp.model.rows import Crossings
 from rubi_envs.atfmp.score import gap_closed
 from rubi_envs.atfmp.scripted import CheapestDelay
 from rubi_envs.core.registry import Episode
