@@ -19,11 +19,12 @@ REPLAY = "replay"
 
 
 class TwinSettings(NamedTuple):
-    """Which twins to make. The last four are the wrappers' arguments, which docs/twins.md describes.
+    """Which twins to make. Those not listed here are the wrappers' arguments, which docs/twins.md describes.
 
     Attributes:
         twin_of: For each agent, the number of the twin that it is absent from.
         scopes: For each agent, a label. An agent is paid for its effect on those with the same label.
+        pools: Twins × agents: who is absent from each twin, in the place of `twin_of`. RUBI's pools may overlap.
     """
 
     twin_of: Array
@@ -32,6 +33,11 @@ class TwinSettings(NamedTuple):
     policy: Any = None
     factory: Any = None
     new_instances: bool = False
+    pools: Array | None = None
+
+    def absent(self) -> Array:
+        """Twins × agents, without any control: who is absent from each twin."""
+        return self.twin_of == np.arange(count_twins(self.twin_of))[:, None] if self.pools is None else self.pools
 
 
 class Irreproducible(InputError):

@@ -13,7 +13,7 @@ from rubi_envs.core.batch import MAX_EPISODE_STEPS, Options, Step
 from rubi_envs.core.errors import InputError
 from rubi_envs.core.hooks import RemoveAgentsHook, implements
 from rubi_envs.core.infos import EFFECTIVE_ACTION, UNSHAPED, Infos
-from rubi_envs.core.twins import Endless, Irreproducible, Twins, TwinSettings, count_twins, reacts
+from rubi_envs.core.twins import Endless, Irreproducible, Twins, TwinSettings, reacts
 from rubi_envs.core.values import same
 from rubi_envs.jit.decorators import Array
 from rubi_envs.runtime.global_generators import GlobalGenerators, another_thread_draws
@@ -31,7 +31,9 @@ class InstanceTwins(Twins):
     """Each episode has new instances, since a used one may keep something through a reset. The control comes last."""
 
     def __init__(self, base: "Lifted", settings: TwinSettings) -> None:
-        self.count = count_twins(settings.twin_of) + 1
+        agents = base.possible_agents
+        self._absent = [[agents[it] for it in np.flatnonzero(row).tolist()] for row in settings.absent()] + [[]]
+        self.count = len(self._absent)
         self._base, self._twin_of = base, settings.twin_of
         self._defaults = default_actions(base, settings.default_action)
         self.removes = implements(base.envs[0], RemoveAgentsHook)
@@ -40,9 +42,6 @@ class InstanceTwins(Twins):
         self._reactions = Reactions(settings.policy, base.action_spaces) if reacts(settings.policy) else None
         if settings.policy is None and base.can_signal:
             self.informers = Informers(base.possible_agents, base.worlds, settings.twin_of, settings.scopes)
-        self._absent: list[list[str]] = [[] for _ in range(self.count)]
-        for agent, twin in zip(base.possible_agents, settings.twin_of.tolist(), strict=True):
-            self._absent[twin].append(agent)
         self._twins: list[list[Twin]] = [[] for _ in range(base.worlds)]
         self._calls: list[list[Call]] = [[] for _ in range(base.worlds)]
         self._alive: list[list[str]] = [[] for _ in range(base.worlds)]
@@ -97,7 +96,7 @@ class InstanceTwins(Twins):
                     if chosen := reactions.get((world, number)):
                         twin.reactions[len(self._calls[world]) - 1] = chosen
                     paid = twin.step(call, chosen, base.arrays.has_masks)
-                    if paid and twin.absent:
+                    if paid and twin is not twins[-1]:
                         rewards[world, number] = base.arrays.by_number(paid, np.float64)
             self._after_call(world)
             if watched:

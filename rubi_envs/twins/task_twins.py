@@ -9,7 +9,7 @@ from rubi_envs.core.agents import default_actions
 from rubi_envs.core.batch import MAX_EPISODE_STEPS, Options, Step
 from rubi_envs.core.hooks import RemoveAgentsHook, implements
 from rubi_envs.core.infos import ACTION_MASK, EFFECTIVE_ACTION, UNSHAPED, Infos
-from rubi_envs.core.twins import Endless, Irreproducible, Twins, TwinSettings, count_twins, reacts
+from rubi_envs.core.twins import Endless, Irreproducible, Twins, TwinSettings, reacts
 from rubi_envs.jit.decorators import Array
 from rubi_envs.twins.informers import Informers
 from rubi_envs.twins.reactions import Reactions
@@ -23,10 +23,11 @@ class TaskTwins(Twins):
 
     def __init__(self, task: "Task", settings: TwinSettings) -> None:
         default_actions(task, settings.default_action)
-        self._task, self._paid = task, count_twins(settings.twin_of)
+        absent = settings.absent()
+        self._task, self._paid = task, len(absent)
         self.count = self._paid + (not task.deterministic)
         self.removes = implements(task, RemoveAgentsHook)
-        self._absent = np.tile(settings.twin_of == np.arange(self.count)[:, None], (task.worlds, 1))
+        self._absent = np.tile(np.pad(absent, ((0, self.count - self._paid), (0, 0))), (task.worlds, 1))
         self._batch = self._new_batch(self._absent)
         self._reactions = Reactions(settings.policy, task.action_spaces) if reacts(settings.policy) else None
         if settings.policy is None and task.can_signal:

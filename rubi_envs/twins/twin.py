@@ -87,8 +87,9 @@ class Twin:
             }
         if reactions:
             actions.update(reactions)
+        present = set(here) if len(self.absent) > 1 else here
         for agent in self.absent:
-            if agent in here:
+            if agent in present:
                 actions[agent] = self._defaults[agent]
         if masked:
             # An action that was illegal in the real world too is repeated, so that the twin does not differ by that.
