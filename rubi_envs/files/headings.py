@@ -13,6 +13,11 @@ ROWS_ABOVE_HEADER = 50
 IGNORED_IN_HEADINGS = re.compile(r"[(\[](min|mins|minutes|deg|degrees|°)[)\]]|[\W_]")
 
 
+def named_fields(names: Iterable[str]) -> dict[str, list[str]]:
+    """Fields whose only headings are their own `names`."""
+    return {name: [name] for name in names}
+
+
 def plain(heading: str) -> str:
     """A heading without its letter case, spaces, punctuation and unit."""
     return IGNORED_IN_HEADINGS.sub("", heading.casefold())

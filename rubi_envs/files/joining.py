@@ -3,9 +3,13 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import TypeVar
+
+import numpy as np
+
+from rubi_envs.jit.decorators import Array
 
 Value = TypeVar("Value")
 NUMBER = re.compile(r"[+-]?\d+([.,]\d*)?(e[+-]?\d{1,3})?")
@@ -25,6 +29,14 @@ def respellings(names: Iterable[str], known: Collection[str]) -> dict[str, str]:
     given, wanted = set(names), set(known)
     strays, spares = _by_value(given - wanted), _by_value(wanted - given)
     return {found[0]: spares[key][0] for key, found in strays.items() if len(found) == len(spares[key]) == 1}
+
+
+def places(names: Sequence[str], known: Sequence[str]) -> Array:
+    """The place in `known` of each of `names`, or of its respelling; -1 for one that is not there."""
+    numbers = {name: number for number, name in enumerate(known)}
+    if not all(name in numbers for name in names):
+        numbers |= {name: numbers[spelled] for name, spelled in respellings(names, known).items()}
+    return np.array([numbers.get(name, -1) for name in names], np.int64)
 
 
 def rekeyed(by_name: Mapping[str, Value], known: Collection[str]) -> dict[str, Value]:

@@ -4,6 +4,8 @@ import re
 import tempfile
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
@@ -30,13 +32,26 @@ def read_table(path: Path, fields: Fields) -> Table:
         path: The file.
         fields: For each wanted column, the headings that it may have, best first. Case and punctuation do not matter.
     """
+    with _opened(path, fields) as (database, source):
+        return (_read_parquet if source.lines is None else _read_csv)(database, path, source, fields)
+
+
+def read_headings(path: Path, fields: Fields) -> list[str]:
+    """The headings of the table at `path`, without reading its rows. `fields` tell the header from any titles."""
+    with _opened(path, fields, top_only=True) as (database, source):
+        header = _parquet_header(database, source) if source.lines is None else find_layout(source.file, fields).header
+        return [heading for heading in header if heading]
+
+
+@contextmanager
+def _opened(path: Path, fields: Fields, top_only: bool = False) -> Iterator[tuple[duckdb.DuckDBPyConnection, Unpacked]]:
     if not path.is_file():
         raise InputError(f"{path}: there is no such file")
     try:
         with tempfile.TemporaryDirectory() as scratch:
-            source = unpack(path, Path(scratch), fields)
+            source = unpack(path, Path(scratch), fields, top_only)
             with _connect(source.file, scratch) as database:
-                return (_read_parquet if source.lines is None else _read_csv)(database, path, source, fields)
+                yield database, source
     except UnicodeError as error:
         raise InputError(f"{path}: is not text in one known encoding ({error}); save it as UTF-8") from None
     except (duckdb.Error, zipfile.BadZipFile, zlib.error, OSError, EOFError, NotImplementedError) as error:
@@ -57,13 +72,16 @@ def _connect(source: Path, scratch: str) -> duckdb.DuckDBPyConnection:
     return database
 
 
+def _parquet_header(database: duckdb.DuckDBPyConnection, source: Unpacked) -> list[str]:
+    return [it[0] for it in database.execute(f"FROM {READ_PARQUET} LIMIT 0", {"path": str(source.file)}).description]
+
+
 def _read_parquet(database: duckdb.DuckDBPyConnection, path: Path, source: Unpacked, fields: Fields) -> Table:
-    arguments = {"path": str(source.file)}
-    header = [name for name, *_ in database.execute(f"FROM {READ_PARQUET} LIMIT 0", arguments).description]
+    header = _parquet_header(database, source)
     layout = Layout("", [], header, len(header))
     places = find_columns(path, header, fields)
     if places:
-        _load(database, path, READ_PARQUET, arguments, layout, places)
+        _load(database, path, READ_PARQUET, {"path": str(source.file)}, layout, places)
     return _table(database, path, layout, places, None)
 
 

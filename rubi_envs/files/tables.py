@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from rubi_envs.core.errors import InputError, some
+from rubi_envs.files.cells import is_missing
 from rubi_envs.files.output import from_text
 from rubi_envs.jit.decorators import Array
 
@@ -69,6 +70,12 @@ class Table:
                 cause = f"{text[:60]!r} {error}" if text else "is empty"
                 raise self.error(int(np.argmax(column.codes == code)), f"{column.heading} {cause}") from None
         return values[column.codes]
+
+    def optional(self, field: str, parser: Callable[[str], float], default: float) -> Array:
+        """A column of numbers of the type of `default`, which stands for a cell or a column that is not there."""
+        if field not in self:
+            return np.full(len(self), default)
+        return self.parse(field, lambda text: default if is_missing(text) else parser(text), type(default))
 
     def texts(self, field: str) -> Array:
         """A column's cells; all empty if there is no such column."""

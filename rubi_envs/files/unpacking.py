@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, AnyStr, NamedTuple
 
@@ -29,8 +30,8 @@ class Unpacked(NamedTuple):
     lines: int | None
 
 
-def unpack(path: Path, folder: Path, fields: Fields) -> Unpacked:
-    """Copy the table at `path` into `folder`. `fields` picks the sheet, if it is a workbook."""
+def unpack(path: Path, folder: Path, fields: Fields, top_only: bool = False) -> Unpacked:
+    """Copy the table at `path` into `folder`. `fields` picks a workbook's sheet, and `top_only` cuts text short."""
     with ExitStack() as opened:
         stream: Any = opened.enter_context(path.open("rb"))
         _check_size(path, path.stat().st_size)
@@ -49,7 +50,8 @@ def unpack(path: Path, folder: Path, fields: Fields) -> Unpacked:
 
             sheet_to_csv(path, _copy_bytes(path, stream, folder / "workbook"), fields, folder / "sheet.csv")
             stream = opened.enter_context((folder / "sheet.csv").open("rb"))
-        return Unpacked(folder / "table.csv", _copy_text(path, stream, folder / "table.csv"))
+        chunks = islice(text_chunks(stream), 1 if top_only else None)
+        return Unpacked(folder / "table.csv", _copy_text(path, chunks, folder / "table.csv"))
 
 
 def _starts_with(stream: Any, start: bytes) -> bool:
@@ -76,12 +78,12 @@ def _copy_bytes(path: Path, stream: IO[bytes], target: Path) -> Path:
     return target
 
 
-def _copy_text(path: Path, stream: IO[bytes], target: Path) -> int:
+def _copy_text(path: Path, chunks: Iterable[str], target: Path) -> int:
     """Return the number of lines. An empty one gets a space, or DuckDB would skip it and number the rest wrongly."""
     line_ends = io.IncrementalNewlineDecoder(None, translate=True)
     lines, last = 0, "\n"
     with target.open("w", newline="", encoding="utf-8") as file:
-        for chunk in _limited(path, text_chunks(stream)):
+        for chunk in _limited(path, chunks):
             text = line_ends.decode(chunk)
             if "\n\n" in text or last + text[:1] == "\n\n":
                 text = EMPTY_LINE.sub(" \n", last + text)[1:]
