@@ -8,7 +8,7 @@ from rubi_agents.roles import perform
 from rubi_agents.tabular.policy import TabularPolicy
 from rubi_wrappers import Partition
 
-from rubi_envs.atfmp import generate, load_scenario
+from rubi_envs.atfmp import UNLIMITED, generate, load_scenario
 from rubi_envs.core.registry import make_parallel
 from tests.support import ROOT
 
@@ -20,6 +20,13 @@ def test_scenario():
     assert scenario.flights == ("XX2", "XX1") and len(scenario.outlines) == len(scenario.sectors) == 4
     assert scenario.timetable["XX1"].leaves(10) == "2026-05-04T09:15-04:00"
     assert scenario.notes == ("Missing durations taken from the distance: 2",)
+
+
+def test_scenario_of_format_2():
+    scenario = load_scenario(STORED.with_name("format_2") / "scenario")
+    assert scenario.flights == ("XX2", "XX1", "XX3") and scenario.per.tolist() == [0, 0, 0, 15]
+    assert [column.tolist() for column in scenario.connections] == [[1], [2], [15]]
+    assert [column.tolist() for column in scenario.limits] == [[0, 2], [5, 0], [5, UNLIMITED], [1, 2.5]]
 
 
 def test_partition():

@@ -1,26 +1,34 @@
-"""The table of sectors: `sector,capacity`, with `start,end` on the rows that change a capacity for a time."""
+"""The table of sectors: `sector,capacity,per`, with `start,end` on the rows that change a capacity for a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
-from rubi_envs.atfmp.model.rows import Crossings, RowError, Windows
+from rubi_envs.atfmp.model.rows import Crossings, RowError, TableName, Windows
 from rubi_envs.atfmp.model.scenario import Scenario
 from rubi_envs.core.errors import InputError
 from rubi_envs.files.cells import is_missing, whole
-from rubi_envs.files.joining import respellings
+from rubi_envs.files.headings import named_fields
+from rubi_envs.files.joining import places
 from rubi_envs.files.output import as_text, write_csv
 from rubi_envs.files.reading import read_table
+from rubi_envs.files.tables import Table
 
-COLUMNS = ("sector", "capacity", "start", "end")
+COLUMNS = ("sector", "capacity", "start", "end", "per")
 
 
 class Capacities:
-    """The table of capacities at `path`, read and ready to be joined to crossings."""
+    """The table of capacities at `path`, read and ready to be joined to crossings.
+
+    Attributes:
+        names: The sectors. `capacity` and `per` have an item for each, and `windows` numbers them.
+        tables: The rows of the file, to trace a fault to its row.
+    """
 
     def __init__(self, path: Path) -> None:
-        table = read_table(path, {name: [name] for name in COLUMNS})
+        table = read_table(path, named_fields(COLUMNS))
         table.require("sector", "capacity")
         self.path = path
         self.names, sector = table.names("sector")
@@ -45,38 +53,47 @@ class Capacities:
             raise table.error(row, f"sector {self.names[sector[row]]!r} has no capacity outside this window")
         rows = np.array([usual[number] for number in range(len(self.names))], np.int64)
         self.capacity = capacity[rows]
-        self._tables = {"sectors": table.where(rows), "windows": table.where(timed)}
+        per = table.optional("per", whole, 0)
+        self.per = per[rows]
+        for row in np.flatnonzero((per != self.per[sector]) & ((per != 0) | ~timed))[:1]:
+            cause = f"per {per[row]} is not that of the usual row of sector {self.names[sector[row]]!r}"
+            raise table.error(row, f"{cause}: give it once, on the row with no start and end")
+        self.tables: dict[TableName, Table] = {"sectors": table.where(rows), "windows": table.where(timed)}
 
-    def scenario(
-        self,
-        flights: Sequence[str],
-        sectors: Sequence[str],
-        crossings: Crossings,
-        crossing_error: Callable[[int, str], InputError],
-    ) -> Scenario:
-        """Join `crossings` to these capacities by the sectors' names.
+    def joined(
+        self, sectors: Sequence[str], crossings: Crossings, error: Callable[[int, str], InputError]
+    ) -> Crossings:
+        """The `crossings`, with their sectors numbered as they are here.
 
         Args:
-            flights: The names of the flights that `crossings` numbers.
-            sectors: The names of the sectors that it numbers.
+            sectors: The names of the sectors that `crossings` numbers.
             crossings: When each flight is in each sector.
-            crossing_error: Makes the error for a fault, from the crossing's index and the cause.
+            error: Makes the error for a sector that is not here, from the crossing's index and the cause.
         """
-        numbers = {name: number for number, name in enumerate(self.names)}
-        numbers |= {name: numbers[known] for name, known in respellings(sectors, self.names).items()}
-        sector = np.array([numbers.get(name, -1) for name in sectors], np.int64)[crossings.sector]
+        sector = places(sectors, self.names)[crossings.sector]
         for row in np.flatnonzero(sector < 0)[:1]:
-            raise crossing_error(row, f"sector {sectors[crossings.sector[row]]!r} has no capacity in {self.path}")
-        try:
-            return Scenario.of(flights, self.names, self.capacity, crossings._replace(sector=sector), self.windows)
-        except RowError as fault:
-            error = crossing_error if fault.table == "crossings" else self._tables[fault.table].error
-            raise error(fault.index, fault.cause) from None
+            raise error(row, f"sector {sectors[crossings.sector[row]]!r} has no capacity in {self.path}")
+        return crossings._replace(sector=sector)
+
+
+@contextmanager
+def traced(tables: Mapping[TableName, Table]) -> Iterator[None]:
+    """Turn a fault in a scenario's arrays into one that names the file and the row, among those of the `tables`."""
+    try:
+        yield
+    except RowError as fault:
+        if fault.table not in tables:
+            raise
+        raise tables[fault.table].error(fault.index, fault.cause) from None
 
 
 def write_capacities(scenario: Scenario, path: Path) -> None:
     """Write the table of the `scenario`'s sectors to `path`."""
     names = [as_text(name) for name in scenario.sectors]
-    columns = COLUMNS if len(scenario.windows.sector) else COLUMNS[:2]
-    rows = [(name, capacity, "", "")[: len(columns)] for name, capacity in zip(names, scenario.capacity, strict=True)]
-    write_csv(path, columns, rows + [(names[sector], *rest) for sector, *rest in zip(*scenario.windows, strict=True)])
+    rows = [
+        (name, capacity, "", "", per or "")
+        for name, capacity, per in zip(names, scenario.capacity, scenario.per, strict=True)
+    ]
+    rows += [(names[sector], *rest, "") for sector, *rest in zip(*scenario.windows, strict=True)]
+    width = 5 if scenario.per.any() else 4 if len(scenario.windows.sector) else 2
+    write_csv(path, COLUMNS[:width], (row[:width] for row in rows))

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
@@ -10,20 +11,24 @@ import numpy as np
 
 from rubi_envs.atfmp.model.rows import Crossings, take
 from rubi_envs.atfmp.model.scenario import Listing, Scenario
-from rubi_envs.atfmp.readers.capacities import Capacities, write_capacities
+from rubi_envs.atfmp.readers.capacities import Capacities, traced, write_capacities
+from rubi_envs.atfmp.readers.constraints import OPTIONAL_FILES, FolderConstraints, would_be_read, write_constraints
 from rubi_envs.atfmp.readers.geojson import read_outlines, write_outlines
 from rubi_envs.atfmp.readers.timetables.clock import clock, time_zone
 from rubi_envs.atfmp.readers.timetables.dates import dates_in
 from rubi_envs.core.errors import InputError
 from rubi_envs.files.cells import is_missing, whole
 from rubi_envs.files.documents import read_document
+from rubi_envs.files.headings import named_fields
 from rubi_envs.files.joining import doubtful, rekeyed, respellings
-from rubi_envs.files.output import as_text, staged, write_csv
+from rubi_envs.files.marks import is_ours
+from rubi_envs.files.output import as_text, check_destination, staged, write_csv
 from rubi_envs.files.reading import read_table
 from rubi_envs.files.tables import Table
 from rubi_envs.jit.decorators import Array
 
-FORMAT = 1
+FORMAT = 2
+"""A scenario with no connections, limits or entry counts is still saved at format 1, which older releases read."""
 CROSSINGS, SECTORS, TIMETABLE, OUTLINES, ABOUT = FILES = (
     "crossings.csv",
     "sectors.csv",
@@ -36,8 +41,8 @@ TIMETABLE_COLUMNS = ("flight", *Listing._fields, "timezone")
 
 def read_folder(folder: Path) -> Scenario:
     """The scenario in `folder`."""
-    notes = _read_notes(folder / ABOUT)
-    table = read_table(folder / CROSSINGS, {name: [name] for name in Crossings._fields})
+    about = read_document(folder / ABOUT, "scenario", FORMAT, oldest=1) if (folder / ABOUT).exists() else {}
+    table = read_table(folder / CROSSINGS, named_fields(Crossings._fields))
     table.require(*Crossings._fields)
     if not len(table):
         raise InputError(f"{table.path}: there are no crossings below the header")
@@ -45,33 +50,70 @@ def read_folder(folder: Path) -> Scenario:
     (flights, flight), (sectors, sector) = table.names("flight"), table.names("sector")
     crossings = Crossings(flight, sector, table.parse("enter", whole, np.int64), table.parse("leave", whole, np.int64))
     listings = _read_timetable(folder / TIMETABLE, flights) if (folder / TIMETABLE).exists() else {}
-    scenario = capacities.scenario(list(dict.fromkeys([*flights, *listings])), sectors, crossings, table.error)
+    names = list(dict.fromkeys([*flights, *listings]))
+    given = FolderConstraints(folder, names, saved_at_format_1=float(about.get("format", 0)) == 1)
+    with traced({"crossings": table, **capacities.tables, **given.tables}):
+        scenario = Scenario.of(
+            names,
+            capacities.names,
+            capacities.capacity,
+            capacities.joined(sectors, crossings, table.error),
+            capacities.windows,
+            per=capacities.per,
+            connections=given.connections,
+            limits=given.limits,
+        )
     if listings:
         rank = {name: number for number, name in enumerate(scenario.flights)}
         scenario = replace(scenario, listed=np.array([rank[name] for name in dict.fromkeys([*listings, *flights])]))
     if (folder / OUTLINES).exists():
         scenario = replace(scenario, outlines=rekeyed(read_outlines(folder / OUTLINES), scenario.sectors))
+    stored = about.get("notes", [])
+    notes = (*map(str, stored if isinstance(stored, list) else [stored]), *given.notes)
     return replace(scenario, timetable={name: it for name, it in listings.items() if it}, notes=notes)
 
 
+def check_folder(folder: Path, inputs: Iterable[Path]) -> None:
+    """Refuse, before the work starts, a `folder` that no scenario made from these `inputs` could be saved in."""
+    # A whole scenario with no marks is a copy, or from 0.1.0. It may be this very scenario, which only saving shows.
+    if all((folder / name).is_file() and not is_ours(folder / name) for name in FILES):
+        check_destination(folder, ())
+    else:
+        check_destination(folder, FILES, inputs)
+        _refuse_leftovers(folder, OPTIONAL_FILES)
+
+
 def write_folder(scenario: Scenario, folder: Path) -> None:
-    """Write all five files of the `scenario` into `folder`."""
+    """Write the `scenario` into `folder`, in the place of any that we saved there."""
     flights, sectors = (
         np.array([as_text(name) for name in names], object) for names in (scenario.flights, scenario.sectors)
     )
     place = np.argsort(scenario.listed)
     rows = take(scenario.crossings, np.lexsort((scenario.crossings.enter, place[scenario.crossings.flight])))
-    with staged(folder) as scratch:
+    with staged(folder, outdated=OPTIONAL_FILES) as scratch:
+        write_constraints(scenario, scratch)
+        unwritten = [name for name in OPTIONAL_FILES if not (scratch / name).exists()]
+        _refuse_leftovers(folder, unwritten)
         columns = flights[rows.flight], sectors[rows.sector], rows.enter, rows.leave
         write_csv(scratch / CROSSINGS, Crossings._fields, zip(*columns, strict=True))
         write_capacities(scenario, scratch / SECTORS)
-        # All five files are always written, so that none is left over from a scenario that was there before.
+        # These are written even if they are empty, so that none is left over from a scenario that was there before.
         timetable = (
             (flights[rank], *_cells(scenario.timetable.get(scenario.flights[rank]))) for rank in scenario.listed
         )
         write_csv(scratch / TIMETABLE, TIMETABLE_COLUMNS, timetable)
         write_outlines(scenario.outlines, scratch / OUTLINES)
-        (scratch / ABOUT).write_text(json.dumps({"format": FORMAT, "notes": scenario.notes}, indent=1))
+        version = FORMAT if scenario.per.any() or len(unwritten) < len(OPTIONAL_FILES) else 1
+        (scratch / ABOUT).write_text(json.dumps({"format": version, "notes": scenario.notes}, indent=1))
+
+
+def _refuse_leftovers(folder: Path, names: Iterable[str]) -> None:
+    for name in names:
+        if would_be_read(folder / name) and not is_ours(folder / name):
+            raise InputError(
+                f"{folder}: {name} would be read as part of the new scenario, but rubi has no record of writing it, or "
+                "it changed since; move or delete it, or choose another folder"
+            )
 
 
 def _cells(listing: Listing | None) -> list[str]:
@@ -81,16 +123,9 @@ def _cells(listing: Listing | None) -> list[str]:
     return [*listing.identity(), listing.leaves(0), getattr(zone, "key", "")]
 
 
-def _read_notes(path: Path) -> tuple[str, ...]:
-    if not path.exists():
-        return ()
-    notes = read_document(path, "scenario", FORMAT).get("notes", [])
-    return tuple(map(str, notes if isinstance(notes, list) else [notes]))
-
-
 def _read_timetable(path: Path, flown: list[str]) -> dict[str, Listing | None]:
     """Each row by its flight's name, as `flown`, the flights of the crossings, spell it."""
-    table = read_table(path, {name: [name] for name in TIMETABLE_COLUMNS})
+    table = read_table(path, named_fields(TIMETABLE_COLUMNS))
     table.require(*TIMETABLE_COLUMNS)
     names, flight = table.names("flight")
     for row in np.flatnonzero(flight != np.arange(len(table)))[:1]:

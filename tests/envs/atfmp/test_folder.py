@@ -87,8 +87,8 @@ def test_names_stay_text_in_a_spreadsheet(tmp_path):
 
 
 def test_a_newer_format_is_refused(tmp_path):
-    write(folder(tmp_path) / "scenario.json", '{"format": 2}')
-    with pytest.raises(InputError, match="format 2"):
+    write(folder(tmp_path) / "scenario.json", '{"format": 3}')
+    with pytest.raises(InputError, match="format 3"):
         load_scenario(tmp_path)
 
 
