@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rubi_cli import air_traffic, benchmark, own_environments, replay, reproduce, train
+from rubi_cli import air_traffic, benchmark, own_environments, replay, reproduce, scenarios, train
 from rubi_cli.options import RefusingRepeats
 from rubi_envs import TASKS, InputError
 from rubi_envs.core.registry import load_installed_tasks
@@ -21,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(air_traffic.solve)
-app.command()(air_traffic.scenario)
+app.command()(scenarios.scenario)
 app.command()(own_environments.check)
 app.command()(own_environments.partition)
 app.command(cls=train.SeveralRewards)(train.train)

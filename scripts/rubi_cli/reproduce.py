@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from rubi_cli.air_traffic import Date, Flights, load_day
 from rubi_cli.display import print_table, progress_bars
 from rubi_cli.options import Day, Jobs, Seed
+from rubi_cli.scenarios import Date, Flights, load_day
+from rubi_envs.atfmp.readers.timetables.options import ScheduleOptions
 from rubi_envs.files.output import check_destination
 
 app = typer.Typer(help="Repeat a paper's experiment.", no_args_is_help=True)
@@ -31,7 +32,7 @@ def atfmp(
     from rubi_agents.experiments.partitions import FILES, compare_partitions
 
     check_destination(out, FILES, [path])
-    day = load_day(path, 10_000 if quick and not (path or flights) else flights, date)
+    day = load_day(path, 10_000 if quick and not (path or flights) else flights, ScheduleOptions(date))
     with progress_bars() as progress:
         found = compare_partitions(day, (300 if quick else 3000) if steps is None else steps, seed, jobs, progress)
     found.save(out)

@@ -19,6 +19,8 @@ def load_scenario(
     columns: Mapping[str, str] | None = None,
     timezone: str | None = None,
     sector_name: str | None = None,
+    turnaround: int | None = None,
+    connections: bool | None = None,
 ) -> Scenario:
     """Read a scenario folder, or turn a flight schedule into a scenario. All the options are for schedules.
 
@@ -34,13 +36,17 @@ def load_scenario(
         timezone: The zone of times that carry none: "UTC", a name such as "Europe/Paris", or "local" for each airport's
             own. By default it is UTC where the headings show that, and otherwise local.
         sector_name: The GeoJSON property that names the `sectors`. By default, one is chosen.
+        turnaround: The minutes that an aircraft needs on the ground between two legs, 30 by default.
+        connections: Whether a flight waits for the earlier legs with its tail number. By default it does.
 
     Raises:
         InputError: A file cannot be read, or could be read in two ways. The message names the row and the cause.
     """
     if not isinstance(source, Scenario | str | PathLike):
         raise InputError(f"scenario must be a path or a Scenario, not {type(source).__name__}")
-    options = ScheduleOptions(date, sectors, capacity, airports, columns, timezone, sector_name)
+    options = ScheduleOptions(
+        date, sectors, capacity, airports, columns, timezone, sector_name, turnaround, connections
+    )
     if not isinstance(source, Scenario) and not Path(source).is_dir():
         from rubi_envs.atfmp.readers.timetables.convert import scenario_from_schedule
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from os import PathLike
+from pathlib import Path
 from typing import NamedTuple
 
 AnyPath = str | PathLike[str]
@@ -17,7 +18,13 @@ class ScheduleOptions(NamedTuple):
     columns: Mapping[str, str] | None = None
     timezone: str | None = None
     sector_name: str | None = None
+    turnaround: int | None = None
+    connections: bool | None = None
 
     def given(self) -> list[str]:
         """The names of the options that are set."""
         return [name for name, value in self._asdict().items() if value is not None]
+
+    def files(self) -> list[Path]:
+        """The files that the options name."""
+        return [Path(it) for it in (self.sectors, self.capacity, self.airports) if isinstance(it, str | PathLike)]
