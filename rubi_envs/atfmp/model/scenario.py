@@ -77,6 +77,7 @@ class Scenario:
         outlines: The sectors' shapes by name, if known.
         timetable: The flights' identities and departures by name, if known.
         notes: What reading the source changed or assumed, a line for each.
+        start: The moment of minute 0, with its zone, if known.
     """
 
     flights: tuple[str, ...]
@@ -91,6 +92,7 @@ class Scenario:
     outlines: Mapping[str, Outline] = field(default_factory=dict)
     timetable: Mapping[str, Listing] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    start: datetime | None = None
 
     def __repr__(self) -> str:
         return f"<Scenario of {len(self.flights):,} flights in {len(self.sectors):,} sectors>"

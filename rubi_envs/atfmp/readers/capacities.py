@@ -90,7 +90,7 @@ def traced(tables: Mapping[TableName, Table]) -> Iterator[None]:
 def write_capacities(scenario: Scenario, path: Path) -> None:
     """Write the table of the `scenario`'s sectors to `path`."""
     names = [as_text(name) for name in scenario.sectors]
-    rows = [
+    rows: list[tuple[object, ...]] = [
         (name, capacity, "", "", per or "")
         for name, capacity, per in zip(names, scenario.capacity, scenario.per, strict=True)
     ]

@@ -14,7 +14,8 @@ from rubi_envs.atfmp.model.scenario import Listing, Scenario
 from rubi_envs.atfmp.readers.capacities import Capacities, traced, write_capacities
 from rubi_envs.atfmp.readers.constraints import OPTIONAL_FILES, FolderConstraints, would_be_read, write_constraints
 from rubi_envs.atfmp.readers.geojson import read_outlines, write_outlines
-from rubi_envs.atfmp.readers.timetables.clock import clock, time_zone
+from rubi_envs.atfmp.readers.minutes import likely_start
+from rubi_envs.atfmp.readers.timetables.clock import clock, iso_moment, time_zone
 from rubi_envs.atfmp.readers.timetables.dates import dates_in
 from rubi_envs.core.errors import InputError
 from rubi_envs.files.cells import is_missing, whole
@@ -70,7 +71,10 @@ def read_folder(folder: Path) -> Scenario:
         scenario = replace(scenario, outlines=rekeyed(read_outlines(folder / OUTLINES), scenario.sectors))
     stored = about.get("notes", [])
     notes = (*map(str, stored if isinstance(stored, list) else [stored]), *given.notes)
-    return replace(scenario, timetable={name: it for name, it in listings.items() if it}, notes=notes)
+    scenario = replace(scenario, timetable={name: it for name, it in listings.items() if it}, notes=notes)
+    return replace(
+        scenario, start=_start(folder / ABOUT, about["start"]) if "start" in about else likely_start(scenario)
+    )
 
 
 def check_folder(folder: Path, inputs: Iterable[Path]) -> None:
@@ -104,7 +108,18 @@ def write_folder(scenario: Scenario, folder: Path) -> None:
         write_csv(scratch / TIMETABLE, TIMETABLE_COLUMNS, timetable)
         write_outlines(scenario.outlines, scratch / OUTLINES)
         version = FORMAT if scenario.per.any() or len(unwritten) < len(OPTIONAL_FILES) else 1
-        (scratch / ABOUT).write_text(json.dumps({"format": version, "notes": scenario.notes}, indent=1))
+        about = {"format": version, "notes": scenario.notes}
+        # Where it can be worked out, format 1 has no start, so that a folder from 0.1.0 comes out the same again.
+        if scenario.start and (version > 1 or scenario.start != likely_start(scenario)):
+            about["start"] = scenario.start.isoformat(timespec="minutes")
+        (scratch / ABOUT).write_text(json.dumps(about, indent=1))
+
+
+def _start(path: Path, text: object) -> datetime:
+    start = iso_moment(str(text))
+    if not (start and start.tzinfo):
+        raise InputError(f"{path}: start {text!r} is not a time with a zone, such as 2024-09-06T00:00Z")
+    return start
 
 
 def _refuse_leftovers(folder: Path, names: Iterable[str]) -> None:
@@ -153,7 +168,7 @@ def _read_timetable(path: Path, flown: list[str]) -> dict[str, Listing | None]:
 
 def _departures(table: Table) -> Array:
     """We write ISO times, which are quick to read. Those that a spreadsheet has respelled are read as a schedule's."""
-    departures = table.parse("departure", _iso_moment)
+    departures = table.parse("departure", iso_moment)
     rows = np.flatnonzero(~departures.astype(bool) & ~table.parse("departure", is_missing, bool))
     if len(rows):
         respelled = table.where(rows)
@@ -161,10 +176,3 @@ def _departures(table: Table) -> Array:
         for row, time, day in zip(rows, respelled.parse("departure", clock), days.tolist(), strict=True):
             departures[row] = time.on(date.fromordinal(day), None)
     return departures
-
-
-def _iso_moment(text: str) -> datetime | None:
-    try:
-        return datetime.fromisoformat(text) if len(text) > len("2024-09-06") and not text.isdigit() else None
-    except ValueError:
-        return None

@@ -102,6 +102,14 @@ def clock(text: str) -> Clock:
     return Clock(hour * 60 + minute, "" if NO_DATE.search(day) else day, zone)
 
 
+def iso_moment(text: str) -> datetime | None:
+    """The date and time in ISO `text`, as we write it, or None if it is anything else."""
+    try:
+        return datetime.fromisoformat(text) if len(text) > len("2024-09-06") and not text.isdigit() else None
+    except ValueError:
+        return None
+
+
 def refuse_day_number(text: str) -> None:
     """A spreadsheet's count of days starts in 1900 or in 1904, and a file does not say which."""
     if re.fullmatch(r"[34]\d{4}([.,]\d+)?", text):

@@ -50,7 +50,7 @@ def scenario_from_schedule(path: Path, options: ScheduleOptions) -> Scenario:
         capacities = capacity_from_demand(crossings, len(sky.names), fraction)
         scenario = Scenario.of(flights, sky.names, capacities, crossings, connections=connections)
     outlines = rekeyed(dict(zip(sky.names, sky.outlines, strict=True)), scenario.sectors)
-    return replace(scenario, outlines=outlines, timetable=day.timetable, notes=tuple(notes))
+    return replace(scenario, outlines=outlines, timetable=day.timetable, notes=tuple(notes), start=day.start)
 
 
 def _connections(path: Path, day: Day, options: ScheduleOptions) -> tuple[Connections, list[str]]:

@@ -1,7 +1,7 @@
 """One day's flights, from a schedule's table."""
 
 from collections import Counter
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from rubi_envs.atfmp.geography.routes import Legs, kilometres, unit_vectors
 from rubi_envs.atfmp.model.scenario import MAX_FLIGHTS, Listing
+from rubi_envs.atfmp.readers.minutes import midnight
 from rubi_envs.atfmp.readers.timetables.airports import Airport, airport_codes, find_airports
 from rubi_envs.atfmp.readers.timetables.clock import has_zones
 from rubi_envs.atfmp.readers.timetables.columns import Schedule, has_heading, read_schedule
@@ -25,8 +26,9 @@ ENDS = ("origin", "destination")
 
 
 class Day(NamedTuple):
-    """Every flight by name, in file order. `legs` is for those numbered in `routed`, in minutes after midnight UTC."""
+    """Every flight by name, in file order. `legs` is for those numbered in `routed`, in minutes after `start`."""
 
+    start: datetime
     timetable: dict[str, Listing]
     routed: Array
     legs: Legs
@@ -60,7 +62,7 @@ def read_day(path: Path, options: ScheduleOptions) -> Day:
     flown = schedule._replace(table=table.where(routed))
     legs, changes = _legs(flown, [listings[row] for row in routed.tolist()], day, airports)
     timetable = dict(zip(unique_names([designators[row] for row in kept]), listings, strict=True))
-    return Day(timetable, routed, legs, notes + unrouted_notes + changes)
+    return Day(midnight(day), timetable, routed, legs, notes + unrouted_notes + changes)
 
 
 def _one_day(
@@ -135,8 +137,8 @@ def _legs(flown: Schedule, listings: list[Listing], day: date, airports: dict[st
     start, end = (unit_vectors(*np.array([airport[:2] for airport in side]).T) for side in (starts, ends))
     leaving = [it.departure for it in listings if it.departure]
     minutes, notes = durations(flown, leaving, [airport.zone for airport in ends], kilometres(start, end))
-    midnight = datetime(day.year, day.month, day.day, tzinfo=UTC).timestamp()
-    departure = np.array([(moment.timestamp() - midnight) // 60 for moment in leaving], np.int64)
+    zero = midnight(day).timestamp()
+    departure = np.array([(moment.timestamp() - zero) // 60 for moment in leaving], np.int64)
     return Legs(start, end, departure, minutes), notes
 
 
