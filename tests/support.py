@@ -1,11 +1,13 @@
 """What several test modules use."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from rubi_envs.atfmp.model.rows import Crossings, Windows
+from rubi_envs import InputError
+from rubi_envs.atfmp.model.rows import UNLIMITED, Connections, Crossings, Limits, Windows
 from rubi_envs.atfmp.model.scenario import Scenario
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -34,6 +36,27 @@ def random_scenario(seed, flights=12, sectors=3, longest=6, span=12):
         Crossings(*np.array(rows).T),
         weather,
     )
+
+
+def constrained_scenario(seed, flights=12, **shape):
+    """A `random_scenario` with entry counts, limits, weights, and connections that branch, join and go back in rank."""
+    day, random = random_scenario(seed, flights, **shape), np.random.default_rng([seed, 1])
+    per = random.choice([0, 0, 1, 4], len(day.sectors))
+    while True:
+        turn = np.argsort(np.arange(flights) + random.normal(0, 3, flights))
+        pairs = np.sort(random.integers(flights, size=(flights * (1 + seed % 3) // 3, 2)))
+        pairs = turn[pairs[pairs[:, 0] < pairs[:, 1]]]
+        connections = Connections(*pairs.T, random.integers(-1, 5, len(pairs)))
+        limited = random.permutation(flights)[: flights // 2]
+        least = random.choice([0, 0, 2, 7], len(limited))
+        most = np.minimum(least + random.choice([0, 3, 8, 20, UNLIMITED, UNLIMITED], len(limited)), UNLIMITED)
+        limits = Limits(limited, least, most, random.choice([1, 1, 2, 0.5, 3, 0], len(limited)))
+        with suppress(InputError):  # Limits that cross along a connection.
+            tables = day.flights, day.sectors, day.capacity, day.crossings, day.windows
+            return Scenario.of(*tables, per=per, connections=connections, limits=limits)
+
+
+either_kind = pytest.mark.parametrize("make_day", [random_scenario, constrained_scenario], ids=["bare", "constrained"])
 
 
 def write(path, text):

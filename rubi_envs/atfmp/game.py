@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from scipy import sparse
 
+from rubi_envs.atfmp.counterfactuals.moves import Round
 from rubi_envs.core.batch import Step
 from rubi_envs.core.errors import real_number, whole_number
 from rubi_envs.core.infos import Infos
@@ -108,10 +109,10 @@ class DelayGame(Task):
     def difference_rewards(self, teams: Array, groups: Array) -> Array:
         """The hook for DifferenceRewards: the last round, against each flight's choosing 0 throughout."""
         rounds = zip(self.counterfactuals, self.choices, self.delays, strict=True)
-        return np.array([day.difference_rewards(chosen, delays, teams, groups) for day, chosen, delays in rounds])
+        return np.array([day.difference_rewards(Round(*it), teams, groups) for day, *it in rounds])
 
     def reward_changes(self) -> sparse.csr_array:
         """The hook for RUBI: the last round, against each flight's not flying."""
         rounds = zip(self.counterfactuals, self.choices, self.delays, strict=True)
-        changes = [day.reward_changes(*it) for day, *it in rounds]
+        changes = [day.reward_changes(Round(*it)) for day, *it in rounds]
         return changes[0] if self.worlds == 1 else sparse.vstack(changes, format="csr")

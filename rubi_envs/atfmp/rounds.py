@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rubi_envs.atfmp import viewer
-from rubi_envs.atfmp.counterfactuals.twin_prices import PricedCounterfactuals
+from rubi_envs.atfmp.counterfactuals.answers import Priced
 from rubi_envs.atfmp.days import SPLITS, GeneratedDays, GivenDays
 from rubi_envs.atfmp.game import DelayGame
 from rubi_envs.atfmp.model.airspace import Airspace
@@ -110,7 +110,7 @@ class AirTrafficRounds(DelayGame):
     def allocate(self, worlds: int) -> None:
         super().allocate(worlds)
         self.days = [self._new_day(0)] * worlds
-        self.counterfactuals = [PricedCounterfactuals(self.days[0].traffic, self.max_delay)] * worlds
+        self.counterfactuals = [Priced(self.days[0].airspace)] * worlds
         self._hotspots = np.zeros(self.acting.shape, np.int64)
         self._own_prices = np.zeros(self.acting.shape, np.float32)
 
@@ -118,16 +118,18 @@ class AirTrafficRounds(DelayGame):
         self.start_rounds(worlds)
         for place, world in enumerate(worlds.tolist()):
             self.days[world] = day = self._new_day(0 if seeds is None else seeds[place])
-            self.counterfactuals[world] = PricedCounterfactuals(day.traffic, self.max_delay)
+            self.counterfactuals[world] = Priced(day.airspace)
+            self.delays[world] = day.airspace.held(self.choices[world])
         return self._observe(worlds)
 
     def play(self, running: Array) -> tuple[Array, Array, Infos]:
-        self.delays[:] = self.choices
         rewards = np.zeros(self.acting.shape)
         for world in np.flatnonzero(running).tolist():
-            (_, traffic, prices), choices = self.days[world], self.choices[world]
+            (airspace, traffic, prices), choices = self.days[world], self.choices[world]
+            self.delays[world] = delays = airspace.held(choices)
+            rewards[world] = -delays * airspace.constraints.weight
             weight = self.congestion_weight * (1 - self.rounds_left.item(world) / self.max_cycles)
-            play_round(traffic, choices, weight, prices, rewards[world])
+            play_round(traffic, delays, weight, prices, rewards[world])
             self.counterfactuals[world].rounds.append((choices.astype(np.int16), weight))
         observations, infos = self._observe(np.arange(self.worlds))
         return observations, rewards, infos
@@ -154,18 +156,18 @@ class AirTrafficRounds(DelayGame):
 
     def _new_day(self, seed: int) -> Day:
         airspace = self._source.day(seed)
-        traffic = airspace.with_slack(self.max_delay)
+        traffic = airspace.with_choices_to(self.max_delay)
         return Day(airspace, traffic, np.zeros_like(traffic.capacity))
 
     def _observe(self, worlds: Array) -> tuple[Array, Infos]:
-        choices, options = self.choices[worlds], self.max_delay + 1
+        choices, delays, options = self.choices[worlds], self.delays[worlds], self.max_delay + 1
         observations = np.empty((*choices.shape, observed_numbers(self.max_delay)), np.float32)
-        for world, seen, chosen in zip(worlds.tolist(), observations, choices, strict=True):
+        for world, seen, own in zip(worlds.tolist(), observations, delays, strict=True):
             _, traffic, prices = self.days[world]
-            observe_priced(traffic, chosen, prices, seen, self._hotspots[world])
+            observe_priced(traffic, own, prices, seen, self._hotspots[world])
         observations[..., -2], observations[..., -1] = choices, self.rounds_left[worlds, None]
         self._own_prices[worlds] = np.take_along_axis(observations, options + choices[..., None], 2)[..., 0]
-        return observations, {"delay": choices, "hotspots": self._hotspots[worlds]}
+        return observations, {"delay": delays, "hotspots": self._hotspots[worlds]}
 
 
 def observed_numbers(max_delay: int) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rubi_envs.atfmp import viewer
-from rubi_envs.atfmp.counterfactuals.answers import Counterfactuals
+from rubi_envs.atfmp.counterfactuals.answers import Crowded, Scheduled
 from rubi_envs.atfmp.game import DelayGame
 from rubi_envs.atfmp.generator import FULL_DAY, generate
 from rubi_envs.atfmp.model.airspace import Airspace
@@ -70,7 +70,7 @@ class AirTraffic(DelayGame):
         else:
             self.scenario = generate(default_flights if flights is None else flights, scenario_seed or 0)
         self.airspace = Airspace(self.scenario)
-        self.airspace.with_slack(self.max_delay)
+        self.airspace.with_choices_to(self.max_delay)
         self.set_up("rubi_atfmp_v0", worlds, self.airspace.flights, render_mode)
         self._first_observation = self._observe(self.choices[:1], self.rounds_left[:1])
 
@@ -83,9 +83,8 @@ class AirTraffic(DelayGame):
 
     def allocate(self, worlds: int) -> None:
         super().allocate(worlds)
-        self.counterfactuals = [
-            Counterfactuals(self.airspace, None if self.scheduler else self.congestion_weight)
-        ] * worlds
+        answers = Scheduled(self.airspace) if self.scheduler else Crowded(self.airspace, self.congestion_weight)
+        self.counterfactuals = [answers] * worlds
 
     def begin(self, worlds: Array, seeds: Seeds, options: Options) -> tuple[Array, Infos]:
         self.start_rounds(worlds)
@@ -101,10 +100,11 @@ class AirTraffic(DelayGame):
 
     def outcome(self, choices: Array) -> tuple[Array, Array]:
         """The final delays and local rewards for checked `choices`, all worlds × flights."""
-        if self.scheduler:
-            delays = self.airspace.schedule(choices)
-            return delays, (-delays).astype(np.float64)
-        return choices.copy(), -choices - self.congestion_weight * overload_shares(self.airspace.traffic, choices)
+        delays = self.airspace.schedule(choices) if self.scheduler else self.airspace.held(choices)
+        rewards = -delays * self.airspace.constraints.weight
+        if not self.scheduler:
+            rewards -= self.congestion_weight * overload_shares(self.airspace.traffic, delays)
+        return delays, rewards
 
     def state(self) -> Array:
         return np.column_stack([self.choices, self.rounds_left]).astype(np.float32)
@@ -117,5 +117,5 @@ class AirTraffic(DelayGame):
 
     def _observe(self, choices: Array, rounds_left: Array) -> Array:
         observations = np.empty((*choices.shape, self.max_delay + 3), np.float32)
-        observe(self.airspace.traffic, choices, rounds_left, observations)
+        observe(self.airspace.traffic, choices, self.airspace.held(choices), rounds_left, observations)
         return observations

@@ -17,7 +17,7 @@ from rubi_envs.atfmp.days import GeneratedDays
 from rubi_envs.atfmp.scripted import CheapestDelay
 from rubi_envs.core.loading import NamedEnv
 from tests import plain_air_traffic as plain
-from tests.support import random_scenario
+from tests.support import either_kind
 
 SMALL, LARGE = "rubi/ATFMPRounds200-v0", "rubi/ATFMPRounds2000-v0"
 
@@ -53,8 +53,9 @@ def test_the_network_refuses_a_task_with_no_prices():
 
 
 @pytest.mark.parametrize("groups", [1, 3])
-def test_the_hooks_agree_with_the_plain_rules(policy_for, groups):
-    days = [random_scenario(seed + groups, flights) for seed, flights in ((0, 8), (1, 12))]
+@either_kind
+def test_the_hooks_agree_with_the_plain_rules(make_day, policy_for, groups):
+    days = [make_day(seed + groups, flights) for seed, flights in ((0, 8), (1, 12))]
     task, labels = make_batch(SMALL, 2, scenario=days, max_cycles=10), np.arange(12) % groups
     env = DifferenceRewards(task, partition=Partition.from_labels(task.possible_agents, labels))
     policy, played = policy_for(task), []
@@ -67,7 +68,8 @@ def test_the_hooks_agree_with_the_plain_rules(policy_for, groups):
             real = [actions[world].tolist() for actions in played]
             twins = ([[*it[:flight], choice, *it[flight + 1 :]] for it in real] for choice in (0, None))
             paid, on_time, absent = (
-                np.array(plain.priced_rewards(days[world], it, 2 * number / 10)) for it in (real, *twins)
+                np.array(plain.priced_rewards(task.days[world].airspace.scenario, it, 2 * number / 10))
+                for it in (real, *twins)
             )
             assert differences[world, flight] == pytest.approx((paid - on_time)[labels == labels[flight]].sum())
             np.testing.assert_allclose(changes[world, flight], paid - absent, atol=1e-9)

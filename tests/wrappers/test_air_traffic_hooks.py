@@ -1,7 +1,5 @@
 """ATFMP's own answers, held to full re-simulation."""
 
-from collections import Counter
-
 import numpy as np
 import pytest
 from rubi_wrappers import RUBI, DifferenceRewards, Partition
@@ -10,7 +8,7 @@ from rubi_envs import InputError, make_batch
 from rubi_envs.atfmp import Scenario, generate, load_scenario
 from rubi_envs.atfmp.model.rows import Crossings
 from tests import plain_air_traffic as plain
-from tests.support import DATA, needs_data, random_scenario
+from tests.support import DATA, either_kind, needs_data, random_scenario
 
 pytestmark = pytest.mark.parametrize("scheduler", [True, False])
 AGENTS = [f"flight_{rank}" for rank in range(16)]
@@ -36,20 +34,10 @@ def replaced(choices, flight, choice):
     return [*choices[:flight], choice, *choices[flight + 1 :]]
 
 
-def rewards_with_others_held(scenario, choices, real_delays, free):
-    """The scheduler, except that flights which are not `free` keep their real delays."""
-    taken, rewards = Counter(), []
-    for flight, delay in enumerate(np.where(free, choices, real_delays)):
-        while free[flight] and plain.full_cells(scenario, taken, flight, delay):
-            delay += 1
-        taken.update(plain.cells(scenario, flight, delay))
-        rewards.append(-delay)
-    return rewards
-
-
 @pytest.mark.parametrize("seed", range(24))
-def test_difference_rewards(seed, scheduler):
-    scenario, random = random_scenario(seed, 16, longest=6 if seed % 4 else 40), np.random.default_rng(seed)
+@either_kind
+def test_difference_rewards(make_day, seed, scheduler):
+    scenario, random = make_day(seed, 16, longest=6 if seed % 4 else 40), np.random.default_rng(seed)
     groups, teams = random.integers(1 + seed % 3, size=16), random.integers(1 + seed % 2, size=16)
     actions = random.integers(6, size=(2, 16))
     env = DifferenceRewards(
@@ -61,17 +49,18 @@ def test_difference_rewards(seed, scheduler):
     real = np.array(plain.rewards(scenario, choices, scheduler, 1.5))
     for flight, difference in enumerate(paid(env, actions)[1]):
         changed, group = replaced(choices, flight, 0), groups == groups[flight]
-        twin = (
-            rewards_with_others_held(scenario, changed, -real, group)
-            if scheduler
-            else plain.rewards(scenario, changed, False, 1.5)
-        )
-        assert difference == pytest.approx((real - twin)[group & (teams == teams[flight])].sum())
+        if scheduler:  # Flights outside the group keep their delays.
+            changed = np.where(group, changed, plain.schedule(scenario, choices)).tolist()
+            twin = -np.array(plain.weighed(scenario, plain.schedule(scenario, changed, np.flatnonzero(~group))))
+        else:
+            twin = plain.rewards(scenario, changed, False, 1.5)
+        assert difference == pytest.approx((real - twin)[group & (teams == teams[flight])].sum(), abs=1e-9)
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_impact_is_algorithm_1(seed, scheduler):
-    scenario, actions = random_scenario(seed, 16), np.random.default_rng(seed).integers(6, size=(3, 16))
+@either_kind
+def test_impact_is_algorithm_1(make_day, seed, scheduler):
+    scenario, actions = make_day(seed, 16), np.random.default_rng(seed).integers(6, size=(3, 16))
     literal = np.zeros((16, 16))
     for choices in actions.tolist():
         real = np.array(plain.rewards(scenario, choices, scheduler, 1.5))
@@ -108,7 +97,7 @@ def test_another_default_action_is_refused(scheduler):
 
 
 @needs_data
-@pytest.mark.parametrize("day", ["moderate", "heavy"])
+@pytest.mark.parametrize("day", ["moderate", "heavy", "storm"])
 def test_reference_days(day, scheduler):
     task = make_batch("rubi/ATFMP-v0", scenario=load_scenario(DATA / "reference" / day), scheduler=scheduler)
     random = np.random.default_rng(0)

@@ -1,78 +1,131 @@
 """Air traffic's own answers to the questions that twins answer for other environments."""
 
+from abc import ABC, abstractmethod
+
 import numpy as np
 from scipy import sparse
 
-from rubi_envs.atfmp.counterfactuals.cascade import Round, scheduled_changes, scheduled_differences
-from rubi_envs.atfmp.counterfactuals.crowding import added_shares, share_changes
+from rubi_envs.atfmp.counterfactuals.cascade import scheduled_changes, scheduled_differences
+from rubi_envs.atfmp.counterfactuals.crowding import Effects, Market, follow, no_gaps
+from rubi_envs.atfmp.counterfactuals.moves import Round
 from rubi_envs.atfmp.counterfactuals.occupants import Occupants, empty_occupants, list_occupants
+from rubi_envs.atfmp.counterfactuals.sharers import changes_by_flight, changes_in_scope
 from rubi_envs.atfmp.model.airspace import Airspace
-from rubi_envs.atfmp.model.congestion import observe
-from rubi_envs.atfmp.model.traffic import Traffic
+from rubi_envs.atfmp.model.constraints import ABSENT
+from rubi_envs.atfmp.model.posted_prices import move_prices
+from rubi_envs.atfmp.model.traffic import Traffic, fly_all
 from rubi_envs.core.errors import InputError
 from rubi_envs.jit.decorators import Array
 
 
-def checked_labels(labels: Array, flights: int) -> Array:
-    """The `labels` of teams or groups, as kernels take them. There must be one for each of so many `flights`."""
-    if np.shape(labels) != (flights,):
-        raise InputError(f"teams and groups need one label for each of the {flights:,} flights")
-    return np.ascontiguousarray(labels, np.int64)
+class Counterfactuals(ABC):
+    """Answers for one world's round in `airspace`, and keeps the large work arrays from one round to the next."""
 
-
-class Counterfactuals:
-    """Answers for one world's round, and keeps the large work arrays from one round to the next.
-
-    Args:
-        airspace: The day.
-        weight: The weight of congestion in the rewards, or None under the scheduler.
-    """
-
-    def __init__(self, airspace: Airspace, weight: float | None) -> None:
-        self.airspace, self.weight = airspace, weight
+    def __init__(self, airspace: Airspace) -> None:
+        self.airspace = airspace
         self._occupants: Occupants | None = None
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_occupants": None}
 
-    def difference_rewards(self, choices: Array, delays: Array, teams: Array, groups: Array) -> Array:
+    @abstractmethod
+    def difference_rewards(self, real: Round, teams: Array, groups: Array) -> Array:
         """What each flight's choice did to those in its team and group, against choosing 0. Arrays are by flight."""
-        teams, groups = (checked_labels(it, self.airspace.flights) for it in (teams, groups))
-        if self.weight is not None:
-            scopes = groups * (teams.max() + 1) + teams
-            added = (
-                added_shares(*self._listed(delays), choices, scopes)
-                if np.ptp(scopes)
-                else self._added_overload(choices)
-            )
-            return -choices - self.weight * added
+
+    @abstractmethod
+    def reward_changes(self, real: Round) -> sparse.csr_array:
+        """Flights × flights: in row r, the rewards less what they would be if flight r did not fly."""
+
+    def _labels(self, labels: Array) -> Array:
+        if np.shape(labels) != (self.airspace.flights,):
+            raise InputError(f"teams and groups need one label for each of the {self.airspace.flights:,} flights")
+        return np.ascontiguousarray(labels, np.int64)
+
+    def _listed(self, traffic: Traffic, delays: Array) -> Occupants:
+        order = self.airspace.constraints.order
+        if self._occupants is None or len(self._occupants.room) != len(traffic.capacity):
+            self._occupants = empty_occupants(traffic, order)
+        list_occupants(traffic, order, delays, self._occupants)
+        return self._occupants
+
+
+class Scheduled(Counterfactuals):
+    """Under the scheduler."""
+
+    def difference_rewards(self, real: Round, teams: Array, groups: Array) -> Array:
+        teams, groups = self._labels(teams), self._labels(groups)
         while True:
-            differences = np.zeros(len(choices))
-            if scheduled_differences(*self._listed(delays), Round(choices, delays, groups), teams, differences):
+            traffic, differences = self.airspace.traffic, np.zeros(self.airspace.flights)
+            occupants = self._listed(traffic, real.delays)
+            if scheduled_differences(traffic, self.airspace.constraints, occupants, real, groups, teams, differences):
                 return differences
             self.airspace.widen()
 
-    def reward_changes(self, choices: Array, delays: Array) -> sparse.csr_array:
-        """Flights × flights: in row r, the rewards less what they would be if flight r did not fly."""
-        shape = len(choices), len(choices)
-        if self.weight is not None:
-            shares = sparse.csr_array(share_changes(*self._listed(delays), choices), shape)
-            return -self.weight * shares - sparse.diags_array(choices.astype(np.float64))
+    def reward_changes(self, real: Round) -> sparse.csr_array:
         while True:
-            changes = scheduled_changes(*self._listed(delays), Round(choices, delays, np.zeros_like(choices)))
+            traffic = self.airspace.traffic
+            changes = scheduled_changes(traffic, self.airspace.constraints, self._listed(traffic, real.delays), real)
             if len(changes[2]):
-                return sparse.csr_array(changes, shape)
+                return sparse.csr_array(changes, (self.airspace.flights,) * 2)
             self.airspace.widen()
 
-    def _added_overload(self, choices: Array) -> Array:
-        """Everyone's shares together are the overload, to which a flight adds the full cells that it observes."""
-        met = np.empty((1, len(choices), choices.max() + 3), np.float32)
-        observe(self.airspace.traffic, choices[None], np.zeros(1, np.int64), met)
-        return (met[0, np.arange(len(choices)), choices] - met[0, :, 0]).astype(np.float64)
 
-    def _listed(self, delays: Array) -> tuple[Traffic, Occupants]:
-        traffic = self.airspace.traffic
-        if self._occupants is None or len(self._occupants.room) != len(traffic.capacity):
-            self._occupants = empty_occupants(traffic)
-        list_occupants(traffic, delays, self._occupants)
-        return traffic, self._occupants
+class Crowded(Counterfactuals):
+    """Without the scheduler, where an aircraft-minute of overload costs `weight`."""
+
+    def __init__(self, airspace: Airspace, weight: float = 0.0) -> None:
+        super().__init__(airspace)
+        self._traffic, self._weight = airspace.traffic, float(weight)
+
+    def difference_rewards(self, real: Round, teams: Array, groups: Array) -> Array:
+        teams, groups = self._labels(teams), self._labels(groups)
+        effects, scopes = self._effects(real, 0), groups * (teams.max() + 1) + teams
+        if not np.ptp(scopes):
+            return effects.total
+        return changes_in_scope(effects, self._listed(self._traffic, real.delays), scopes)
+
+    def reward_changes(self, real: Round) -> sparse.csr_array:
+        changes = changes_by_flight(self._effects(real, ABSENT), self._listed(self._traffic, real.delays))
+        return sparse.csr_array(changes, (self.airspace.flights,) * 2)
+
+    def _effects(self, real: Round, choice: int) -> Effects:
+        market = Market(self._room(real), np.zeros_like(self._traffic.capacity), self._weight, False)
+        return follow(self._traffic, self.airspace.constraints, real, market, no_gaps(self.airspace.flights), choice)
+
+    def _room(self, real: Round) -> Array:
+        room = np.empty_like(self._traffic.capacity)
+        fly_all(self._traffic, real.delays, room)
+        return room
+
+
+class Priced(Crowded):
+    """Through one episode in which prices follow the load. A twin's flight chooses 0, or does not fly, in every round.
+
+    The twins are followed only when they are asked for.
+
+    Attributes:
+        rounds: The choices and the weight of congestion in each round so far. The task adds to it.
+    """
+
+    def __init__(self, airspace: Airspace) -> None:
+        super().__init__(airspace)
+        self.rounds: list[tuple[Array, float]] = []
+        self._followed: dict[int, tuple[int, Array, Effects]] = {}
+
+    def __getstate__(self) -> dict[str, object]:
+        return super().__getstate__() | {"_followed": {}}
+
+    def _effects(self, real: Round, choice: int) -> Effects:
+        if choice not in self._followed:
+            none = no_gaps(self.airspace.flights)
+            effects = Effects(np.zeros(self.airspace.flights), none, none, none)
+            self._followed[choice] = 0, np.zeros_like(self._traffic.capacity), effects
+        followed, prices, effects = self._followed[choice]
+        for chosen, weight in self.rounds[followed:]:
+            choices = chosen.astype(np.int64)
+            played = Round(choices, self.airspace.held(choices))
+            market = Market(self._room(played), prices, weight, True)
+            effects = follow(self._traffic, self.airspace.constraints, played, market, effects.gaps, choice)
+            move_prices(prices, market.room)
+        self._followed[choice] = len(self.rounds), prices, effects
+        return effects

@@ -1,71 +1,185 @@
-"""What one flight's choice or absence does to the others' shares of the overload, when there is no scheduler."""
+"""What one flight's choice or absence does to the rewards, when there is no scheduler.
+
+In a flight's twin, that flight chooses 0 or does not fly, and those that wait for it inherit less. So a few flights
+move. Charges differ only in the cells that they leave or enter, and where the twin's prices have drifted before.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from rubi_envs.atfmp.counterfactuals.cascade import MAX_CHANGES
-from rubi_envs.atfmp.counterfactuals.occupants import NO_ONE, Occupants
-from rubi_envs.atfmp.model.congestion import share
-from rubi_envs.atfmp.model.traffic import Traffic, occupy, route
-from rubi_envs.core.errors import InputError
+from rubi_envs.atfmp.counterfactuals.moves import Round, minutes_apart
+from rubi_envs.atfmp.model.constraints import ABSENT, Constraints, allowed, links_of
+from rubi_envs.atfmp.model.posted_prices import charge, next_price
+from rubi_envs.atfmp.model.traffic import Traffic, route
+from rubi_envs.jit import heap
 from rubi_envs.jit.decorators import Array, at, inlined, kernel
 
 
+class Listed(NamedTuple):
+    """Some values for each flight's twin. That of flight f has the rows `first[f]` up to `first[f + 1]`."""
+
+    first: Array
+    where: Array
+    value: Array
+
+
+class Effects(NamedTuple):
+    """One round's rewards, less those in each twin, and what that round leaves in the twins.
+
+    Attributes:
+        total: By twin, the change for everyone together.
+        cells: A change for each flight that is really in the cell `where`.
+        movers: A further change for the flight `where`, whose delay differs in the twin.
+        gaps: The twin's price for the next round in the cell `where`, less the real one.
+    """
+
+    total: Array
+    cells: Listed
+    movers: Listed
+    gaps: Listed
+
+
+class Market(NamedTuple):
+    """By cell, the real round's `room` and `prices`; the `weight` of congestion; and whether prices follow the load."""
+
+    room: Array
+    prices: Array
+    weight: float
+    repriced: bool
+
+
+class Twin(NamedTuple):
+    """Work arrays. Between twins, `delays` are the real ones, and `joined`, `gap` and `marked` are 0 for every cell."""
+
+    delays: Array
+    queue: Array
+    moved: Array
+    joined: Array
+    gap: Array
+    marked: Array
+    touched: Array
+
+
+def no_gaps(flights: int) -> Listed:
+    """The gaps of so many `flights`' twins, while their prices are the real ones."""
+    return Listed(np.zeros(flights + 1, np.int64), np.zeros(0, np.int32), np.zeros(0))
+
+
+@kernel
+def follow(
+    traffic: Traffic, constraints: Constraints, real: Round, market: Market, gaps: Listed, choice: int
+) -> Effects:
+    """Play the `real` round in every twin, whose own flight makes this `choice`: 0 or ABSENT."""
+    flights, capacity, room, prices = len(real.delays), traffic.capacity, market.room, market.prices
+    twin = Twin(
+        real.delays.copy(),
+        np.zeros(len(constraints.onward.other) + 2, np.int64),
+        np.empty(flights, np.int64),
+        np.zeros_like(room),
+        np.zeros_like(room),
+        np.zeros(len(room), np.bool_),
+        np.empty_like(room),
+    )
+    total, first = np.zeros(flights), np.zeros((3, flights + 1), np.int64)
+    cells, movers, gapped = [np.int32(0)][:0], [np.int32(0)][:0], [np.int32(0)][:0]
+    eaches, owns, next_gaps = [0.0][:0], [0.0][:0], [0.0][:0]
+    for cause in range(flights):
+        moves, touched = _knock_on(constraints, real, twin, cause, choice), 0
+        for row in range(gaps.first[cause], gaps.first[cause + 1]):
+            twin.gap[gaps.where[row]] = gaps.value[row]
+            touched = _touch(twin, gaps.where[row], touched)
+        for flight in twin.moved[:moves]:
+            touched = _shift(
+                traffic, market, twin, flight, real.delays[flight], twin.delays[flight], -1, touched, moves
+            )
+            touched = _shift(traffic, market, twin, flight, twin.delays[flight], real.delays[flight], 1, touched, moves)
+        for flight in twin.moved[:moves]:
+            old, new = real.delays[flight], twin.delays[flight]
+            own = constraints.weight[flight] * (max(new, 0) - old)
+            own += _charged(traffic, market, twin, flight, new, old) - _charged(traffic, market, twin, flight, old, new)
+            movers.append(np.int32(flight))
+            owns.append(own)
+            total[cause] += own
+            twin.delays[flight] = old
+        for cell in twin.touched[:touched]:
+            twin_room, twin_price = room[cell] - twin.joined[cell], prices[cell] + twin.gap[cell]
+            each = charge(capacity[cell], twin_room, twin_price, market.weight)
+            each -= charge(capacity[cell], room[cell], prices[cell], market.weight)
+            if each and room[cell] < capacity[cell]:
+                cells.append(cell)
+                eaches.append(each)
+                total[cause] += each * (capacity[cell] - room[cell])
+            gap = next_price(twin_price, twin_room) - next_price(prices[cell], room[cell])
+            if gap and market.repriced:
+                gapped.append(cell)
+                next_gaps.append(float(gap))
+            twin.joined[cell] = twin.gap[cell] = twin.marked[cell] = False
+        first[0, cause + 1], first[1, cause + 1], first[2, cause + 1] = len(cells), len(movers), len(gapped)
+    return Effects(
+        total,
+        Listed(first[0], np.array(cells), np.array(eaches)),
+        Listed(first[1], np.array(movers), np.array(owns)),
+        Listed(first[2], np.array(gapped), np.array(next_gaps)),
+    )
+
+
 @inlined
-def _burden(traffic: Traffic, occupants: Occupants, scopes: Array, flight: int, delay: int) -> float:
-    """What a flight that is out of `occupants.room` would add, at `delay`, to the shares of its scope."""
-    burden = 0.0
+def _knock_on(constraints: Constraints, real: Round, twin: Twin, cause: int, choice: int) -> int:
+    """Set the `twin`'s delays for the `choice` of `cause`. List the flights that this moves, and return how many."""
+    moves = 0
+    heap.push(twin.queue, constraints.place[cause])
+    while twin.queue[0]:
+        flight = constraints.order[heap.pop(twin.queue)]
+        chosen = choice if flight == cause else real.choices[flight]
+        delay = ABSENT if chosen == ABSENT else allowed(constraints, twin.delays, flight, chosen)
+        if delay != twin.delays[flight]:
+            twin.delays[flight], twin.moved[moves] = delay, flight
+            moves += 1
+            for link in links_of(constraints.onward, flight):
+                heap.push(twin.queue, constraints.place[constraints.onward.other[link]])
+    return moves
+
+
+@inlined
+def _touch(twin: Twin, cell: int, touched: int) -> int:
+    if twin.marked[cell]:
+        return touched
+    twin.marked[cell], twin.touched[touched] = True, cell
+    return touched + 1
+
+
+@inlined
+def _shift(
+    traffic: Traffic,
+    market: Market,
+    twin: Twin,
+    flight: int,
+    delay: int,
+    other: int,
+    aircraft: int,
+    touched: int,
+    moves: int,
+) -> int:
+    """Add `aircraft` to the cells that a flight has at `delay` and not the `other`. Return how many are touched."""
     for crossing in route(traffic, flight):
-        for minute in range(traffic.minutes[crossing]):
+        for minute in minutes_apart(traffic.minutes[crossing], delay, other):
             cell = at(traffic.enter[crossing] + delay, minute)
-            if occupants.room[cell] <= 0:
-                capacity, mates, slot = traffic.capacity[cell], 0, occupants.last[cell]
-                while slot != NO_ONE:
-                    mates += (occupants.flight[slot] != flight) & (scopes[occupants.flight[slot]] == scopes[flight])
-                    slot = occupants.below[slot]
-                others = capacity - occupants.room[cell]
-                burden += (mates + 1) * share(others + 1, capacity) - mates * share(others, capacity)
-    return burden
+            # A free cell with room for all who move charges nothing in either world.
+            if market.room[cell] < moves or market.prices[cell] or twin.gap[cell]:
+                twin.joined[cell] += aircraft
+                touched = _touch(twin, cell, touched)
+    return touched
 
 
-@kernel
-def added_shares(traffic: Traffic, occupants: Occupants, choices: Array, scopes: Array) -> Array:
-    """For each flight, the shares of those with its label in `scopes`, less what they would be had it chosen 0."""
-    added = np.zeros(len(choices))
-    for flight in range(len(choices)):
-        if choices[flight]:
-            occupy(traffic, occupants.room, flight, choices[flight], -1)
-            added[flight] = _burden(traffic, occupants, scopes, flight, choices[flight])
-            added[flight] -= _burden(traffic, occupants, scopes, flight, 0)
-            occupy(traffic, occupants.room, flight, choices[flight], 1)
-    return added
-
-
-@kernel
-def share_changes(traffic: Traffic, occupants: Occupants, choices: Array) -> tuple[Array, Array, Array]:
-    """As CSR data, columns and row starts: each flight's share, less its share had the row's flight been absent."""
-    columns, changes = [np.int32(0)][:0], [0.0][:0]
-    starts = np.zeros(len(choices) + 1, np.int32)
-    entry = np.full(len(choices), -1)
-    for absent in range(len(choices)):
-        for crossing in route(traffic, absent):
-            for minute in range(traffic.minutes[crossing]):
-                cell = at(traffic.enter[crossing] + choices[absent], minute)
-                if occupants.room[cell] >= 0:
-                    continue
-                capacity, slot = traffic.capacity[cell], occupants.last[cell]
-                now, fewer = (
-                    share(capacity - occupants.room[cell], capacity),
-                    share(capacity - occupants.room[cell] - 1, capacity),
-                )
-                while slot != NO_ONE:
-                    flight = occupants.flight[slot]
-                    if entry[flight] < starts[absent]:
-                        entry[flight] = len(columns)
-                        columns.append(flight)
-                        changes.append(0.0)
-                    changes[entry[flight]] += now if flight == absent else now - fewer
-                    slot = occupants.below[slot]
-        if len(columns) > MAX_CHANGES:
-            raise InputError("so many flights share overloaded sectors that their pairs are too many to list")
-        starts[absent + 1] = len(columns)
-    return np.array(changes), np.array(columns), starts
+@inlined
+def _charged(traffic: Traffic, market: Market, twin: Twin, flight: int, delay: int, other: int) -> float:
+    """What the `twin` charges in the cells that a flight has at `delay` and not at the `other`."""
+    charged = 0.0
+    for crossing in route(traffic, flight):
+        for minute in minutes_apart(traffic.minutes[crossing], delay, other):
+            cell = at(traffic.enter[crossing] + delay, minute)
+            if twin.marked[cell]:
+                room, price = market.room[cell] - twin.joined[cell], market.prices[cell] + twin.gap[cell]
+                charged += charge(traffic.capacity[cell], room, price, market.weight)
+    return charged

@@ -1,7 +1,7 @@
-"""Who is in each cell, in rank order.
+"""Who is in each cell, in the scheduler's order.
 
-Every minute of every flight has a **slot**, numbered in rank order, so comparing slots compares ranks. Each cell
-holds a chain of slots, from its last-ranked occupant down.
+Every minute of every flight has a **slot**, numbered in that order, so comparing slots compares places. Each cell
+holds a chain of slots, from its last occupant down.
 """
 
 from typing import NamedTuple
@@ -18,7 +18,8 @@ MAX_SLOTS = 2**30
 
 class Occupants(NamedTuple):
     first_slot: Array
-    """By flight."""
+    end_slot: Array
+    """By flight: its slots are those from the first up to the end."""
     flight: Array
     """By slot."""
     below: Array
@@ -28,23 +29,27 @@ class Occupants(NamedTuple):
     room: Array
 
 
-def empty_occupants(traffic: Traffic) -> Occupants:
+def empty_occupants(traffic: Traffic, order: Array) -> Occupants:
+    """The arrays for the flights of `traffic`, taken in this `order`."""
     if traffic.minutes.sum() > MAX_SLOTS:
         raise InputError(f"counterfactuals are limited to {MAX_SLOTS:,} minutes flown in all")
-    first_slot = np.r_[0, np.cumsum(traffic.minutes)][traffic.first].astype(np.int32)
-    flight = np.repeat(np.arange(len(first_slot) - 1, dtype=np.int32), np.diff(first_slot))
+    minutes = np.diff(np.r_[0, np.cumsum(traffic.minutes)][traffic.first]).astype(np.int32)
+    end_slot = np.empty_like(minutes)
+    end_slot[order] = np.cumsum(minutes[order])
+    flight = np.repeat(order.astype(np.int32), minutes[order])
     below = np.empty(len(flight) + LANES, np.int32)
-    return Occupants(first_slot, flight, below, np.empty_like(traffic.capacity), np.empty_like(traffic.capacity))
+    last, room = np.empty_like(traffic.capacity), np.empty_like(traffic.capacity)
+    return Occupants(end_slot - minutes, end_slot, flight, below, last, room)
 
 
 @kernel
-def list_occupants(traffic: Traffic, delays: Array, occupants: Occupants) -> None:
+def list_occupants(traffic: Traffic, order: Array, delays: Array, occupants: Occupants) -> None:
     """Fill in `occupants` for the flights' `delays`."""
     last, below, room = occupants.last, occupants.below, occupants.room
     for cell in range(len(last)):
         last[cell], room[cell] = NO_ONE, traffic.capacity[cell]
     slot = 0
-    for flight in range(len(delays)):
+    for flight in order:
         occupy(traffic, room, flight, delays[flight], 1)
         for crossing in route(traffic, flight):
             enter, minutes = traffic.enter[crossing] + delays[flight], traffic.minutes[crossing]

@@ -3,11 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rubi_envs.atfmp.model.constraints import hold
 from rubi_envs.atfmp.model.scenario import Scenario
 from rubi_envs.atfmp.model.scheduler import schedule
-from rubi_envs.atfmp.model.traffic import Traffic, fly_all, lay_out
+from rubi_envs.atfmp.model.traffic import Traffic, counted, fly_all, lay_out
 from rubi_envs.core.errors import InputError
-from rubi_envs.jit.decorators import Array
+from rubi_envs.jit.decorators import LANES, Array
 
 MAX_WAIT = 365 * 1440
 
@@ -22,17 +23,20 @@ class Airspace:
 
     Attributes:
         flights: How many flights there are.
+        constraints: The scenario's connections and limits.
         traffic: The scenario as compiled code needs it. It is replaced by a longer one when delays need the room.
     """
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
         self.flights = len(scenario.flights)
-        self.traffic = lay_out(scenario, 64)
+        self.constraints = scenario.constraints
+        self._unconstrained = not (len(scenario.connections.flight) or len(scenario.limits.flight))
+        self.traffic = lay_out(scenario, max(64, int(self.constraints.least.max())))
 
     def longest_route(self) -> int:
         """The most minutes that any flight spends in sectors, and at least 1."""
-        crossings = self.scenario.crossings
+        crossings = counted(self.scenario)
         return int(max(np.bincount(crossings.flight, crossings.leave - crossings.enter).max(), 1))
 
     def with_slack(self, minutes: int) -> Traffic:
@@ -41,14 +45,37 @@ class Airspace:
             self.traffic = lay_out(self.scenario, minutes)
         return self.traffic
 
+    def with_choices_to(self, max_delay: int) -> Traffic:
+        """Return the traffic, with room for choices of up to `max_delay` and for the delays that are held from them."""
+        return self.with_slack(max(max_delay, int(self.held(np.full(self.flights, max_delay)).max())))
+
     def widen(self) -> None:
         """Double the room for delays, for a flight that the scheduler could not place."""
         if self.traffic.slack >= MAX_WAIT:
             raise InputError("the capacities are so low that a flight would wait more than a year")
         self.with_slack(min(2 * self.traffic.slack, MAX_WAIT))
 
+    def held(self, choices: ArrayLike) -> Array:
+        """The delays nearest to the `choices` that keep to the connections and limits, whatever the sectors hold.
+
+        Args:
+            choices: The delay that each flight asks for. Shape (flights,), or (plans, flights) for several plans.
+        """
+        delays = np.array(choices, np.int64, order="C")
+        if not self._unconstrained:
+            self._check_shape(np.asarray(choices), (1, 2))
+            hold(self.constraints, delays.reshape(-1, self.flights))
+        return delays
+
+    def total(self, delays: ArrayLike) -> float:
+        """δ: the sum of the flights' `delays`, each times its weight. It is an int wherever that sum is whole."""
+        total = round(float(np.sum(self.constraints.weight * np.asarray(delays))), 6)
+        return int(total) if total.is_integer() else total
+
     def schedule(self, choices: ArrayLike) -> Array:
         """Give each flight in turn the shortest delay, from its own choice on, at which it overloads no sector.
+
+        Connections and limits always hold. So a flight that has a longest delay, and no room before it, does overload.
 
         Args:
             choices: The delay that each flight asks for. Shape (flights,), or (plans, flights) for several plans.
@@ -59,7 +86,7 @@ class Airspace:
         checked = self._checked(choices, (1, 2))
         rows = checked.reshape(-1, self.flights)
         delays = np.empty_like(rows)
-        while not schedule(self.traffic, rows, delays, np.empty_like(self.traffic.capacity)):
+        while not schedule(self.traffic, self.constraints, rows, delays, np.empty_like(self.traffic.capacity)):
             self.widen()
         return delays.reshape(checked.shape)
 
@@ -93,10 +120,34 @@ class Airspace:
         occupancy, capacity = self.load(delays)
         return np.maximum(occupancy - capacity, 0).sum(axis=1)
 
-    def _checked(self, delays: ArrayLike, axes: tuple[int, ...]) -> Array:
-        given = np.asarray(delays)
+    def excess(self, delays: ArrayLike) -> Array:
+        """The aircraft above capacity, sectors × minutes, apart from those that fixed flights alone put there.
+
+        Args:
+            delays: Each flight's delay, taken as it is, without the scheduler. Shape (flights,).
+        """
+        occupancy, capacity = self.load(delays)
+        return np.maximum(occupancy - np.maximum(capacity, self.fixed_load()), 0)
+
+    def fixed_load(self) -> Array:
+        """How many fixed flights are in each sector in each minute. Shape (sectors, minutes)."""
+        least, traffic = self.constraints.least, self.traffic
+        fixed = np.repeat(least == self.constraints.most, np.diff(traffic.first))
+        room = np.empty_like(traffic.capacity)
+        fly_all(traffic._replace(minutes=traffic.minutes * fixed), least, room)
+        return (traffic.capacity - room)[:-LANES].reshape(-1, traffic.horizon)
+
+    def is_feasible(self, delays: ArrayLike) -> bool:
+        """Whether the `delays`, of shape (flights,), keep to every connection and limit, and cause no `excess`."""
+        return np.array_equal(self.held(delays), delays) and not self.excess(delays).any()
+
+    def _check_shape(self, given: Array, axes: tuple[int, ...]) -> None:
         if given.ndim not in axes or given.shape[-1] != self.flights or given.dtype.kind not in "iu":
             raise InputError(f"delays must be {self.flights:,} integers, not {given.dtype} of the shape {given.shape}")
+
+    def _checked(self, delays: ArrayLike, axes: tuple[int, ...]) -> Array:
+        given = np.asarray(delays)
+        self._check_shape(given, axes)
         longest = int(given.max())
         if given.min() < 0 or longest > MAX_WAIT:
             raise InputError(f"delays must be from 0 to {MAX_WAIT:,} minutes, not from {given.min()} to {longest}")

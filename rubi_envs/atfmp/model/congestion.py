@@ -46,15 +46,18 @@ def total_up(traffic: Traffic, delays: Array, before: Totals) -> None:
 
 
 @kernel
-def observe(traffic: Traffic, choices: Array, rounds_left: Array, observations: Array) -> None:
-    """Fill in worlds × flights × (full cells met at each delay, own choice, rounds left)."""
+def observe(traffic: Traffic, choices: Array, held: Array, rounds_left: Array, observations: Array) -> None:
+    """Fill in worlds × flights × (full cells met at each delay, own choice, rounds left).
+
+    The others are where the connections and limits have `held` their `choices`.
+    """
     options = observations.shape[2] - 2
     before = Totals(np.empty_like(traffic.capacity), np.empty_like(traffic.capacity))
     met = np.empty(padded(options), np.int32)
     for world in range(len(choices)):
-        total_up(traffic, choices[world], before)
+        total_up(traffic, held[world], before)
         for flight in range(choices.shape[1]):
-            count_full(traffic, before, flight, choices[world, flight], options, met)
+            count_full(traffic, before, flight, held[world, flight], options, met)
             for delay in range(options):
                 observations[world, flight, delay] = met[delay]
             observations[world, flight, options] = choices[world, flight]
@@ -66,11 +69,11 @@ def count_full(traffic: Traffic, before: Totals, flight: int, choice: int, optio
     """Set `met` to the cells, full of others, that a `flight` that took `choice` meets at each of its `options`."""
     for delay in range(padded(options)):
         met[at(0, delay)] = 0
-    crossings = route(traffic, flight)
+    crossings, reach = route(traffic, flight), max(options, choice)
     for crossing in crossings:
         enter = traffic.enter[crossing]
         leave = enter + traffic.minutes[crossing]
-        if before.full[at(enter, 0)] == before.full[at(leave, options)]:
+        if before.full[at(enter, 0)] == before.full[at(leave, reach)]:
             continue
         low, high = _own_brimful(traffic, before, crossing, choice)
         for delay in range(padded(options)):
@@ -78,7 +81,7 @@ def count_full(traffic: Traffic, before: Totals, flight: int, choice: int, optio
             met[at(0, delay)] += full - _overlap(before, at(enter, delay), at(leave, delay), low, high)
         # A flight that soon comes back to a sector may also meet itself from its other visit.
         later = crossing + 1
-        while later < crossings.stop and traffic.enter[later] < leave + options:
+        while later < crossings.stop and traffic.enter[later] < leave + reach:
             again = traffic.enter[later]
             gone = again + traffic.minutes[later]
             later_low, later_high = _own_brimful(traffic, before, later, choice)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rubi_envs.atfmp.model.rows import take
+from rubi_envs.atfmp.model.rows import Crossings, take
 from rubi_envs.atfmp.model.scenario import Scenario
 from rubi_envs.core.errors import InputError
 from rubi_envs.jit.decorators import LANES, Array, at, inlined, kernel, padded
@@ -29,9 +29,21 @@ class Traffic(NamedTuple):
     """The longest delay that the horizon has room for."""
 
 
+def counted(scenario: Scenario) -> Crossings:
+    """When each flight counts against each sector's capacity: while there, or for `per` minutes from its entry."""
+    flight, sector, enter, leave = scenario.crossings
+    if not scenario.per.any():
+        return scenario.crossings
+    until = enter + scenario.per[sector]
+    # A flight that enters again counts once at a time.
+    again = np.flatnonzero((flight[1:] == flight[:-1]) & (sector[1:] == sector[:-1]))
+    until[again] = np.minimum(until[again], enter[again + 1])
+    return Crossings(flight, sector, enter, np.where(scenario.per[sector] > 0, until, leave))
+
+
 def lay_out(scenario: Scenario, slack: int) -> Traffic:
     """Number the cells, leaving room for delays of up to `slack` minutes."""
-    crossings = scenario.crossings
+    crossings = counted(scenario)
     origin = int(crossings.enter.min())
     horizon = int(crossings.leave.max()) - origin + slack
     sectors = len(scenario.sectors)

@@ -5,13 +5,14 @@ from rubi_envs import InputError, make_batch
 from rubi_envs.atfmp import Airspace, Scenario, generate, load_scenario
 from rubi_envs.atfmp.model.rows import Crossings, Windows
 from tests import plain_air_traffic as plain
-from tests.support import DATA, needs_data, random_scenario
+from tests.support import DATA, either_kind, needs_data, random_scenario
 
 
 @pytest.mark.parametrize("scheduler", [True, False])
 @pytest.mark.parametrize("seed", range(20))
-def test_rounds_agree_with_the_plain_rules(seed, scheduler):
-    scenario = random_scenario(seed, longest=6 if seed % 4 else 70)
+@either_kind
+def test_rounds_agree_with_the_plain_rules(make_day, seed, scheduler):
+    scenario = make_day(seed, longest=6 if seed % 4 else 70)
     max_delay = (0, 3, 10, 40)[seed // 5]
     batch = make_batch(
         "rubi/ATFMP-v0",
@@ -35,8 +36,9 @@ def test_rounds_agree_with_the_plain_rules(seed, scheduler):
         ]
         overload = plain.overload(scenario, infos["delay"][1].tolist())
         assert batch.airspace.overload(infos["delay"][1]).sum() == overload
-        assert overload == 0 or not scheduler
-        assert rewards[1].sum() == pytest.approx(-infos["delay"][1].sum() - 2.5 * overload)
+        assert overload == 0 or not scheduler or len(scenario.limits.flight)
+        delay = batch.airspace.total(infos["delay"][1])
+        assert rewards[1].sum() == pytest.approx(-delay - (0 if scheduler else 2.5 * overload))
 
 
 def test_flights_rank_by_first_entry_then_by_file_order():
@@ -57,7 +59,12 @@ def test_delays_can_run_far_past_the_day():
 
 @needs_data
 @pytest.mark.parametrize(
-    ("name", "known"), [("moderate", (6971, 15691, 2202, 114801)), ("heavy", (24445, 64792, 5568, 163902))]
+    ("name", "known"),
+    [
+        ("moderate", (6971, 15691, 2202, 114801)),
+        ("heavy", (24445, 64792, 5568, 163902)),
+        ("storm", (31932, 209158, 5266, 311140)),
+    ],
 )
 def test_reference_days(name, known):
     airspace = Airspace(load_scenario(DATA / "reference" / name))

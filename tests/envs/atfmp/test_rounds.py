@@ -15,7 +15,7 @@ from rubi_envs.atfmp.score import gap_closed
 from rubi_envs.atfmp.scripted import CheapestDelay
 from rubi_envs.core.registry import Episode
 from tests import plain_air_traffic as plain
-from tests.support import random_scenario, write
+from tests.support import either_kind, random_scenario, write
 
 SMALL, LARGE = "rubi/ATFMPRounds200-v0", "rubi/ATFMPRounds2000-v0"
 
@@ -30,17 +30,19 @@ def fingerprint(scenario):
 
 
 @pytest.mark.parametrize("seed", range(16))
-def test_rounds_agree_with_the_plain_rules(seed):
-    days = [random_scenario(seed + 100 * k, flights=12 - 3 * k, longest=6 if seed % 4 else 70) for k in range(2)]
+@either_kind
+def test_rounds_agree_with_the_plain_rules(make_day, seed):
+    days = [make_day(seed + 100 * k, flights=12 - 3 * k, longest=6 if seed % 4 else 70) for k in range(2)]
     max_delay, prices, choices = (0, 3, 30, 70)[seed // 4], Counter(), [0] * 12
     batch = make_batch(SMALL, 2, scenario=days, max_delay=max_delay, max_cycles=4, congestion_weight=2.5)
     observations, infos = batch.reset(seed=seed)
-    day, state, rounds = days[(seed + 1) % 2], batch.state(), []
+    day, state, rounds = batch.days[1].airspace.scenario, batch.state(), []
+    assert day.crossings is days[(seed + 1) % 2].crossings
     for rounds_left in range(4, -1, -1):
         seen = np.array([plain.priced_observation(day, choices, prices, k, max_delay, rounds_left) for k in range(12)])
         hotspots = [plain.hotspots(day, choices, k) for k in range(12)]
         np.testing.assert_allclose(observations[1], seen, 1e-6)
-        assert (infos["hotspots"][1].tolist(), infos["delay"][1].tolist()) == (hotspots, choices)
+        assert (infos["hotspots"][1].tolist(), infos["delay"][1].tolist()) == (hotspots, plain.held(day, choices))
         paid = seen[range(12), np.add(choices, max_delay + 1)]
         np.testing.assert_allclose(state[1], [*np.c_[choices, hotspots, paid].ravel(), rounds_left], 1e-6)
         if rounds_left:
