@@ -17,14 +17,14 @@ def delay_saved(flights: int, greedy: int, bound: int, task: Any, episode: Episo
     `greedy` and `bound` are pinned for the ID's own day of so many `flights`. Those of any other day are computed.
     """
     from rubi_envs.atfmp import lower_bound
+    from rubi_envs.atfmp.score import scaled
 
     if task.airspace not in _scales:
-        own = int(task.airspace.greedy().sum())
+        own = task.airspace.total(task.airspace.greedy())
         is_pinned = (len(task.possible_agents), own) == (flights, greedy)
         _scales[task.airspace] = own, bound if is_pinned else lower_bound(task.scenario)
     greedy, bound = _scales[task.airspace]
-    delay = int(task.airspace.schedule(task.choices[episode.world]).sum())
-    return (greedy - delay) / (greedy - bound) if greedy > bound else None
+    return scaled(task.airspace, task.choices[episode.world], greedy, bound) if greedy > bound else None
 
 
 def ppo_steps(task: Any) -> int:

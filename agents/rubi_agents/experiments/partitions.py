@@ -96,11 +96,11 @@ def _learn(
     (choices,) = deque(epsilon_greedy(env, steps, seed), maxlen=1)
     milliseconds = 1000 * (time.perf_counter() - start) / steps
     counts = (len(partition), sum(len(group) > 1 for group in partition)) if partition else (None, None)
-    delay = int(task.airspace.schedule(choices).sum())
+    delay = task.airspace.total(task.airspace.schedule(choices))
     return Row(
         method,
         delay,
-        cut(delay, int(task.airspace.greedy().sum())),
+        cut(delay, task.airspace.total(task.airspace.greedy())),
         milliseconds,
         size,
         *counts,
