@@ -11,6 +11,7 @@ from rubi_envs.atfmp.counterfactuals.moves import Round
 from rubi_envs.atfmp.counterfactuals.occupants import Occupants, empty_occupants, list_occupants
 from rubi_envs.atfmp.counterfactuals.sharers import changes_by_flight, changes_in_scope
 from rubi_envs.atfmp.model.airspace import Airspace
+from rubi_envs.atfmp.model.congestion import observe
 from rubi_envs.atfmp.model.constraints import ABSENT
 from rubi_envs.atfmp.model.posted_prices import move_prices
 from rubi_envs.atfmp.model.traffic import Traffic, fly_all
@@ -79,14 +80,24 @@ class Crowded(Counterfactuals):
 
     def difference_rewards(self, real: Round, teams: Array, groups: Array) -> Array:
         teams, groups = self._labels(teams), self._labels(groups)
-        effects, scopes = self._effects(real, 0), groups * (teams.max() + 1) + teams
+        scopes = groups * (teams.max() + 1) + teams
         if not np.ptp(scopes):
-            return effects.total
-        return changes_in_scope(effects, self._listed(self._traffic, real.delays), scopes)
+            return self._totals(real)
+        return changes_in_scope(self._effects(real, 0), self._listed(self._traffic, real.delays), scopes)
 
     def reward_changes(self, real: Round) -> sparse.csr_array:
         changes = changes_by_flight(self._effects(real, ABSENT), self._listed(self._traffic, real.delays))
         return sparse.csr_array(changes, (self.airspace.flights,) * 2)
+
+    def _totals(self, real: Round) -> Array:
+        if not self.airspace.unconstrained:
+            return self._effects(real, 0).total
+        # Everyone's shares together are the overload, to which a flight that moves alone adds the full cells it sees.
+        choices = real.choices[None]
+        met = np.empty((*choices.shape, choices.max() + 3), np.float32)
+        observe(self._traffic, choices, choices, np.zeros(1, np.int64), met)
+        added = met[0, np.arange(choices.size), real.choices] - met[0, :, 0]
+        return -real.choices - self._weight * added.astype(np.float64)
 
     def _effects(self, real: Round, choice: int) -> Effects:
         market = Market(self._room(real), np.zeros_like(self._traffic.capacity), self._weight, False)
@@ -114,6 +125,9 @@ class Priced(Crowded):
 
     def __getstate__(self) -> dict[str, object]:
         return super().__getstate__() | {"_followed": {}}
+
+    def _totals(self, real: Round) -> Array:
+        return self._effects(real, 0).total
 
     def _effects(self, real: Round, choice: int) -> Effects:
         if choice not in self._followed:

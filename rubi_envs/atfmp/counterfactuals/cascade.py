@@ -27,10 +27,12 @@ class Cascade(NamedTuple):
     """Each cell's chain of the flights that it refused, and room for the flights that one change moves.
 
     A cascade stays among the flights with one label in `groups`. Between cascades, `delays` are the real ones.
+    `overloaded` says that some flight of the real round had no room.
     """
 
     groups: Array
     place: Array
+    overloaded: bool
     delays: Array
     first_refusal: Array
     next_refusal: Array
@@ -89,6 +91,7 @@ def _prepare(traffic: Traffic, constraints: Constraints, occupants: Occupants, r
     return Cascade(
         groups,
         constraints.place,
+        occupants.room.min() < 0,
         real.delays.copy(),
         first_refusal,
         np.array(next_refusal),
@@ -122,7 +125,8 @@ def _move(traffic: Traffic, occupants: Occupants, cascade: Cascade, cause: int, 
             cell = at(traffic.enter[crossing] + old, minute)
             room[cell] += 1
             # It may still look full, of later flights that had no room anywhere. They stand in no one's way.
-            refusal = cascade.first_refusal[cell] if room[cell] <= 1 else NO_ONE
+            freed = room[cell] == 1 or (cascade.overloaded and room[cell] < 1)
+            refusal = cascade.first_refusal[cell] if freed else NO_ONE
             while refusal != NO_ONE:
                 if cascade.place[cascade.refused[refusal]] > cascade.place[flight]:
                     _revisit(cascade, cause, cascade.refused[refusal], cascade.refused_delay[refusal])

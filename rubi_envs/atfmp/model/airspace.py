@@ -24,6 +24,7 @@ class Airspace:
     Attributes:
         flights: How many flights there are.
         constraints: The scenario's connections and limits.
+        unconstrained: Whether it has none.
         traffic: The scenario as compiled code needs it. It is replaced by a longer one when delays need the room.
     """
 
@@ -31,7 +32,7 @@ class Airspace:
         self.scenario = scenario
         self.flights = len(scenario.flights)
         self.constraints = scenario.constraints
-        self._unconstrained = not (len(scenario.connections.flight) or len(scenario.limits.flight))
+        self.unconstrained = not (len(scenario.connections.flight) or len(scenario.limits.flight))
         self.traffic = lay_out(scenario, max(64, int(self.constraints.least.max())))
 
     def longest_route(self) -> int:
@@ -62,7 +63,7 @@ class Airspace:
             choices: The delay that each flight asks for. Shape (flights,), or (plans, flights) for several plans.
         """
         delays = np.array(choices, np.int64, order="C")
-        if not self._unconstrained:
+        if not self.unconstrained:
             self._check_shape(np.asarray(choices), (1, 2))
             hold(self.constraints, delays.reshape(-1, self.flights))
         return delays
