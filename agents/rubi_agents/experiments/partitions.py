@@ -33,7 +33,7 @@ class Row(NamedTuple):
     """One method's result. Only the ε-greedy learners have a time, and only partitions have groups."""
 
     method: str
-    delay: int
+    delay: float
     cut: float
     step_milliseconds: float | None = None
     max_size: int | None = None

@@ -142,7 +142,7 @@ def _knock_on(constraints: Constraints, real: Round, twin: Twin, cause: int, cho
 
 
 @inlined
-def _touch(twin: Twin, cell: int, touched: int) -> int:
+def _touch(twin: Twin, cell: np.uint64, touched: int) -> int:
     if twin.marked[cell]:
         return touched
     twin.marked[cell], twin.touched[touched] = True, cell
