@@ -12,6 +12,7 @@ from rubi_envs.core.infos import ACTION_MASK, EFFECTIVE_ACTION, UNSHAPED, Infos
 from rubi_envs.core.twins import Endless, Irreproducible, Twins, TwinSettings, reacts
 from rubi_envs.jit.decorators import Array
 from rubi_envs.twins.informers import Informers
+from rubi_envs.twins.legal import allowed, made_legal
 from rubi_envs.twins.reactions import Reactions
 
 if TYPE_CHECKING:
@@ -166,7 +167,7 @@ class TaskTwins(Twins):
         if self._masks is None:
             return played
         # An action that was illegal in the real world too is repeated, so that the twin does not differ by that.
-        return np.where(replaced | _allowed(self._real_masks, played), self._legal(self._masks, played), played)
+        return np.where(replaced | allowed(self._real_masks, played), self._legal(self._masks, played), played)
 
     def _ask(
         self, reactions: Reactions, twins: Array, observations: Array, masks: Array | None, same_draws: bool
@@ -182,11 +183,7 @@ class TaskTwins(Twins):
         return chosen.astype(np.int64)
 
     def _legal(self, masks: Array | None, actions: Array) -> Array:
-        if masks is None:
-            return actions
-        default = np.full_like(actions, self._task.default_action)
-        fallback = np.where(_allowed(masks, default), default, masks.argmax(axis=2))
-        return np.where(_allowed(masks, actions), actions, fallback)
+        return actions if masks is None else made_legal(masks, actions, self._task.default_action)
 
     def _remember(self, played: Array) -> None:
         if not self._task.idling_pays:
@@ -243,7 +240,3 @@ class TaskTwins(Twins):
             "task must draw only from Task.random or from its own seed in begin(), and keep its state in what "
             "allocate() makes"
         )
-
-
-def _allowed(masks: Array, actions: Array) -> Array:
-    return np.take_along_axis(masks, actions[..., None], 2)[..., 0] | ~masks.any(axis=2)
