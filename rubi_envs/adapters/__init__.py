@@ -5,6 +5,8 @@ from typing import Any
 from rubi_envs.adapters.lifted import Lifted
 from rubi_envs.adapters.lifted_parallel import LiftedParallelAdapter
 from rubi_envs.adapters.parallel import ParallelAdapter, ParallelView, WrappedParallelAdapter
+from rubi_envs.adapters.simulators.batch import Simulated
+from rubi_envs.adapters.simulators.parallel import SimulatedParallelAdapter
 from rubi_envs.adapters.unwrapping import parallel_env
 from rubi_envs.core.batch import Batch
 from rubi_envs.core.task import Task
@@ -25,6 +27,8 @@ def as_batch(env: Any, stack: bool = True) -> Batch:
 
 def as_parallel(batch: Batch) -> ParallelView:
     """A `batch` of one world as a ParallelEnv."""
+    if any(isinstance(layer, Simulated) for layer in batch.layers()):
+        return SimulatedParallelAdapter(batch)
     if not isinstance(batch.layers()[-1], Task):
         return LiftedParallelAdapter(batch)
     return ParallelAdapter(batch) if batch is batch.unwrapped else WrappedParallelAdapter(batch)

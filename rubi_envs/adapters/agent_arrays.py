@@ -29,7 +29,7 @@ class AgentArrays:
     ) -> None:
         self.possible_agents, self.action_spaces = list(action_spaces), action_spaces
         self.numbers = {agent: number for number, agent in enumerate(action_spaces)}
-        self.layout = _common_layout(observation_spaces) if stack else None
+        self.layout = common_layout(observation_spaces) if stack else None
         self.has_masks = any(
             isinstance(space, spaces.Dict) and ACTION_MASK in space.spaces for space in observation_spaces.values()
         )
@@ -112,7 +112,7 @@ class AgentArrays:
         return {} if masks is None else {ACTION_MASK: masks}
 
 
-def _common_layout(by_agent: Mapping[str, spaces.Space]) -> tuple[tuple[int, ...], Any] | None:
+def common_layout(by_agent: Mapping[str, spaces.Space]) -> tuple[tuple[int, ...], Any] | None:
     """The shape and dtype of all the spaces in `by_agent`, if they are plain arrays that agree."""
     layouts = {(space.shape, space.dtype) for space in by_agent.values()}
     shape, dtype = layouts.pop()

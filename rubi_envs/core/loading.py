@@ -20,7 +20,8 @@ from rubi_envs.adapters.from_gymnasium import FromGymnasium
 from rubi_envs.adapters.instances import discard
 from rubi_envs.adapters.lifted import lift
 from rubi_envs.adapters.parallel import ParallelView
-from rubi_envs.adapters.unwrapping import parallel_env
+from rubi_envs.adapters.simulators import FromJaxMARL, FromVMAS
+from rubi_envs.adapters.unwrapping import library_of, parallel_env
 from rubi_envs.core.batch import Batch
 from rubi_envs.core.errors import InputError
 from rubi_envs.core.registry import TASKS, TaskSpec, add_spec, find_spec
@@ -64,7 +65,8 @@ class NamedEnv:
 
     Attributes:
         name: An ID, `module:ID` or `file.py:ID` for one that is registered there, `module:factory` or
-            `file.py:factory`. The factory may be a Task, or give a PettingZoo or a multi-agent Gymnasium environment.
+            `file.py:factory`. The factory may be a Task, or give a batch, or an environment of PettingZoo, VMAS,
+            JaxMARL or, with several agents, Gymnasium.
         arguments: The environment's.
     """
 
@@ -73,8 +75,12 @@ class NamedEnv:
 
     def __call__(self) -> ParallelEnv:
         env = self._made()
+        if library_of(env) == "vmas":
+            env = FromVMAS(self._made, 1)
+        elif library_of(env) == "jaxmarl":
+            env = FromJaxMARL(env)
         if isinstance(env, Batch):
-            return as_parallel(env)
+            return as_parallel(env if env.worlds == 1 else env.resized(1))
         if isinstance(env, gymnasium.Env):
             return FromGymnasium(env)
         if not isinstance(env, ParallelEnv | AECEnv):

@@ -71,9 +71,11 @@ class TaskSpec:
             known = ", ".join(name for name in parameters if name != "worlds")
             raise UnknownArgument(f"{self.id} has no argument {some(unknown)}; it takes {known or 'none'}")
         if "worlds" in parameters or (isinstance(make, type) and issubclass(make, Batch)):
-            return make(worlds=worlds, **kwargs)
-        batch = lift(partial(make, **kwargs), worlds)
-        batch.default_action = self.default_action
+            batch = make(worlds=worlds, **kwargs)
+        else:
+            batch = lift(partial(make, **kwargs), worlds)
+        if batch.default_action is None:
+            batch.default_action = self.default_action
         return batch
 
 
@@ -107,8 +109,8 @@ def register(
 
     Args:
         id: Such as "mine/Bar-v0". Registering one again replaces it.
-        entry_point: A subclass of `Task`, or a function that takes `worlds` and returns one; or else a class or
-            function that makes a PettingZoo environment.
+        entry_point: A subclass of `Task`, or a function that takes `worlds` and returns a batch; or else a class
+            or function that makes a PettingZoo environment.
         kwargs: Its arguments for this ID.
         summary: One line for `rubi list`.
         score: `score(task, episode)` rates an `Episode` from 0, for doing nothing, to 1, for the best possible. The
@@ -122,7 +124,7 @@ def register(
             hold that learner's own budget, as `steps` or `trials`, and arguments of the task, as `env_kwargs`.
         scripted: `scripted(task)` returns a hand-written policy for the batch `task`, as a baseline.
         family: IDs with the same family are one task at several team sizes.
-        default_action: For a PettingZoo environment, the action that means doing nothing.
+        default_action: For anything but a Task, the action that means doing nothing.
         teams: Who works together, if there are several kinds of agent, as the wrappers take it.
     """
     if not isinstance(id, str) or not re.fullmatch(r"([\w-]+/)?[\w.-]+-v\d+", id):

@@ -64,6 +64,16 @@ class Informers:
                 self.seen_by.setdefault(agent, set()).update(seers)
                 self._to_compare.pop(world, None)
 
+    def note_all_worlds(self, twin: int, differing: Array) -> None:
+        """The same for this `twin` of every world at once, with `differing` as worlds × agents flags."""
+        for agent in self.unfelt[self._twin_of[self.unfelt] == twin].tolist():
+            seers = differing & (self._scopes == self._scopes[agent])
+            self._moves[agent] |= seers[:, agent].any()
+            seers[:, agent] = False
+            if seers.any():
+                self._mattered[:, agent] |= seers.any(axis=1)
+                self.seen_by.setdefault(agent, set()).update(np.flatnonzero(seers.any(axis=0)).tolist())
+
     def note_rewards(self, rewards: Array, in_twins: Array, present: Array) -> None:
         """Note a step's rewards.
 
