@@ -166,7 +166,8 @@ class Trainer:
             performance = perform(evaluator.batch(1), trained.policy, seed)
         trained.metrics = evaluator.evaluate(trained.policy, self._episodes, seed)
         trained.has_scale, trained.performance = evaluator.has_scale, performance
-        trained.frames = record_frames(evaluator.env, trained.policy, seed, performance.steps)
+        if evaluator.batch(1).metadata.get("render_modes") != []:
+            trained.frames = record_frames(evaluator.env, trained.policy, seed, performance.steps)
 
 
 def files_for(rewards: Sequence[str]) -> list[str]:

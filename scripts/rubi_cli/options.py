@@ -15,7 +15,7 @@ Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Jobs = Annotated[int, Option(help="How many processes to work in.")]
 Day = Annotated[Path | None, Argument(help="A flight schedule or scenario folder. By default, a generated day.")]
 Env = Annotated[
-    str, Argument(metavar="ID_OR_MODULE:FACTORY", help="A PettingZoo ID, or a function that makes a ParallelEnv.")
+    str, Argument(metavar="ID_OR_MODULE:FACTORY", help="A PettingZoo ID, or a function that makes an environment.")
 ]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="NAME=VALUE", help="An argument of the environment. May be repeated.")

@@ -64,7 +64,7 @@ def check(make: Factory, default_action: Any = None, teams: Teams = None) -> Che
         default_action: As DifferenceRewards takes it. If it is missing, a random one stands in.
         teams: The same.
     """
-    bare = as_batch(make())
+    bare = _one_world(make)
     agents = bare.possible_agents
     result = Checkup(len(agents))
     kinds = list(dict.fromkeys(map(kind_of, agents)))
@@ -87,7 +87,8 @@ def check(make: Factory, default_action: Any = None, teams: Teams = None) -> Che
     discard(bare)
 
     def wrapped(**options: Any) -> Any:
-        return DifferenceRewards(as_batch(make()), default_action=default_action, teams=teams or "all", **options)
+        env = bare.resized(1) if bare.reusable else _one_world(make)  # A new one might be compiled again.
+        return DifferenceRewards(env, default_action=default_action, teams=teams or "all", **options)
 
     remedies: dict[str, dict[str, Any]] = {
         "": {},
@@ -122,6 +123,11 @@ def check(make: Factory, default_action: Any = None, teams: Teams = None) -> Che
             result.needs += [need] if need else []
         break
     return result
+
+
+def _one_world(make: Factory) -> Batch:
+    env = as_batch(make())
+    return env if env.worlds == 1 else env.resized(1)
 
 
 def _try_all_twins(env: Any, default_action: Any, teams: Array, result: Checkup) -> None:
