@@ -15,7 +15,7 @@ from rubi_envs.core.errors import InputError
 from rubi_envs.files.delimited import Layout, find_layout, row_starts, unquote_titles
 from rubi_envs.files.headings import Fields, find_columns
 from rubi_envs.files.tables import Column, Table
-from rubi_envs.files.unpacking import Unpacked, unpack
+from rubi_envs.files.unpacking import Unpacked, unpack, whole_lines
 
 MAX_ROWS = 50_000_000
 SPACES = "' \t\u00a0'"
@@ -43,15 +43,26 @@ def read_headings(path: Path, fields: Fields) -> list[str]:
         return [heading for heading in header if heading]
 
 
+def read_text(path: Path) -> Iterator[str]:
+    """The text of a file that has no header, in pieces of whole lines. A workbook or Parquet has none."""
+    with _reading(path):
+        yield from whole_lines(path)
+
+
 @contextmanager
 def _opened(path: Path, fields: Fields, top_only: bool = False) -> Iterator[tuple[duckdb.DuckDBPyConnection, Unpacked]]:
+    with _reading(path), tempfile.TemporaryDirectory() as scratch:
+        source = unpack(path, Path(scratch), fields, top_only)
+        with _connect(source.file, scratch) as database:
+            yield database, source
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     if not path.is_file():
         raise InputError(f"{path}: there is no such file")
     try:
-        with tempfile.TemporaryDirectory() as scratch:
-            source = unpack(path, Path(scratch), fields, top_only)
-            with _connect(source.file, scratch) as database:
-                yield database, source
+        yield
     except UnicodeError as error:
         raise InputError(f"{path}: is not text in one known encoding ({error}); save it as UTF-8") from None
     except (duckdb.Error, zipfile.BadZipFile, zlib.error, OSError, EOFError, NotImplementedError) as error:

@@ -16,8 +16,8 @@ from rubi_envs.files.headings import Fields
 from rubi_envs.files.text import CHUNK_BYTES, text_chunks
 
 MAX_BYTES = 4 * 2**30
-TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".parquet", ".pq", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-ZIP, GZIP, PARQUET, OLD_EXCEL = b"PK\x03\x04", b"\x1f\x8b", b"PAR1", b"\xd0\xcf\x11\xe0"
+TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".parquet", ".pq", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".so6")
+ZIP, GZIP, SEVEN_ZIP, PARQUET, OLD_EXCEL = b"PK\x03\x04", b"\x1f\x8b", b"7z\xbc\xaf", b"PAR1", b"\xd0\xcf\x11\xe0"
 """How each kind of file starts. Names are less reliable: many a `.xls` is text."""
 WORKBOOK_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml"}
 EMPTY_LINE = re.compile(r"(?<=\n)\n")
@@ -33,16 +33,7 @@ class Unpacked(NamedTuple):
 def unpack(path: Path, folder: Path, fields: Fields, top_only: bool = False) -> Unpacked:
     """Copy the table at `path` into `folder`. `fields` picks a workbook's sheet, and `top_only` cuts text short."""
     with ExitStack() as opened:
-        stream: Any = opened.enter_context(path.open("rb"))
-        _check_size(path, path.stat().st_size)
-        if _starts_with(stream, ZIP):
-            archive = opened.enter_context(zipfile.ZipFile(path))
-            if WORKBOOK_PARTS.isdisjoint(archive.namelist()):
-                stream = opened.enter_context(archive.open(_only_table(path, archive)))
-            else:
-                _check_size(path, sum(member.file_size for member in archive.infolist()))
-        if _starts_with(stream, GZIP):
-            stream = gzip.GzipFile(fileobj=stream)
+        stream = _decompressed(path, opened)
         if _starts_with(stream, PARQUET):
             return Unpacked(_copy_bytes(path, stream, folder / "table.parquet"), None)
         if _starts_with(stream, ZIP) or _starts_with(stream, OLD_EXCEL):
@@ -52,6 +43,35 @@ def unpack(path: Path, folder: Path, fields: Fields, top_only: bool = False) -> 
             stream = opened.enter_context((folder / "sheet.csv").open("rb"))
         chunks = islice(text_chunks(stream), 1 if top_only else None)
         return Unpacked(folder / "table.csv", _copy_text(path, chunks, folder / "table.csv"))
+
+
+def whole_lines(path: Path) -> Iterator[str]:
+    """The text of the file at `path`, in pieces that end with a line feed. A workbook or Parquet has none."""
+    with ExitStack() as opened:
+        stream, rest = _decompressed(path, opened), ""
+        if any(_starts_with(stream, start) for start in (PARQUET, ZIP, OLD_EXCEL)):
+            return
+        line_ends = io.IncrementalNewlineDecoder(None, translate=True)
+        for chunk in _limited(path, text_chunks(stream)):
+            lines, end, rest = (rest + line_ends.decode(chunk)).rpartition("\n")
+            if end:
+                yield lines + end
+        if rest:
+            yield rest + "\n"
+
+
+def _decompressed(path: Path, opened: ExitStack) -> Any:
+    stream: Any = opened.enter_context(path.open("rb"))
+    _check_size(path, path.stat().st_size)
+    if _starts_with(stream, SEVEN_ZIP):
+        raise InputError(f"{path}: is a 7z archive; unpack it first")
+    if _starts_with(stream, ZIP):
+        archive = opened.enter_context(zipfile.ZipFile(path))
+        if WORKBOOK_PARTS.isdisjoint(archive.namelist()):
+            stream = opened.enter_context(archive.open(_only_table(path, archive)))
+        else:
+            _check_size(path, sum(member.file_size for member in archive.infolist()))
+    return gzip.GzipFile(fileobj=stream) if _starts_with(stream, GZIP) else stream
 
 
 def _starts_with(stream: Any, start: bytes) -> bool:
