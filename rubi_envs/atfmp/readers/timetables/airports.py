@@ -1,6 +1,6 @@
 """Where airports are, and what time it is there."""
 
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -54,10 +54,8 @@ def find_airports(codes: set[str], extra: Path | None) -> tuple[dict[str, Airpor
         codes: IATA or ICAO codes, in capitals.
         extra: The user's table of airports, which comes before our own.
     """
-    found, faults = {}, {}
-    for airport in airportsdata.load("ICAO").values():
-        for code in codes.intersection((airport["iata"], airport["icao"])):
-            found[code] = Airport(airport["lat"], airport["lon"], ZoneInfo(airport["tz"]))
+    known, faults = _known_airports(), {}
+    found = {code: Airport(*known[code][:2], ZoneInfo(known[code][2])) for code in codes if code in known}
     if extra:
         table = read_table(extra, CODES | PLACE)
         for code, rows in _rows_by_code(table, codes).items():
@@ -66,6 +64,13 @@ def find_airports(codes: set[str], extra: Path | None) -> tuple[dict[str, Airpor
             except InputError as fault:
                 faults[code] = fault
     return found, faults
+
+
+@cache
+def _known_airports() -> dict[str, tuple[float, float, str]]:
+    """Latitude, longitude and the time zone's name, by IATA and by ICAO code."""
+    airports = airportsdata.load("ICAO").values()
+    return {code: (it["lat"], it["lon"], it["tz"]) for it in airports for code in (it["iata"], it["icao"]) if code}
 
 
 def _rows_by_code(table: Table, codes: set[str]) -> dict[str, list[int]]:
