@@ -13,7 +13,7 @@ from rubi_envs.core.loading import NamedEnv
 
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Jobs = Annotated[int, Option(help="How many processes to work in.")]
-Day = Annotated[Path | None, Argument(help="A flight schedule or scenario folder. By default, a generated day.")]
+Day = Annotated[Path | None, Argument(help="A schedule, so6 file or scenario folder. By default, a generated day.")]
 Env = Annotated[
     str, Argument(metavar="ID_OR_MODULE:FACTORY", help="A PettingZoo ID, or a function that makes an environment.")
 ]

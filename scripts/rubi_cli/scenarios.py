@@ -55,6 +55,14 @@ def _schedule_options(
     no_connections: Annotated[
         bool, Option("--no-connections", help="Do not make flights wait for their aircraft's earlier legs.")
     ] = False,
+    airport_rates: Annotated[
+        str | None,
+        Option(
+            metavar="FRACTION|FILE",
+            help="A table of airport,arrivals,departures in flights an hour, with start,end for a time only. "
+            "Or a fraction of each airport's busiest hour.",
+        ),
+    ] = None,
 ) -> ScheduleOptions:
     return ScheduleOptions(
         date=date,
@@ -66,6 +74,7 @@ def _schedule_options(
         sector_name=sector_name,
         turnaround=turnaround,
         connections=False if no_connections else None,
+        airport_rates=_fraction_or_path(airport_rates),
     )
 
 
@@ -87,12 +96,12 @@ def with_schedule_options(command: Callable[..., None]) -> Callable[..., None]:
 
 @with_schedule_options
 def scenario(
-    file: Annotated[Path, Argument(help="A flight schedule: CSV, a workbook, Parquet, gzip or zip.")],
+    file: Annotated[Path, Argument(help="A flight schedule (CSV, a workbook or Parquet), or so6 trajectories.")],
     out: Annotated[Path, Option(help="The scenario folder to write.")],
     *,
     options: ScheduleOptions,
 ) -> None:
-    """Turn a flight schedule into a scenario folder."""
+    """Turn a flight schedule or so6 trajectories into a scenario folder."""
     from rubi_envs.atfmp.readers.folder import check_folder
 
     check_folder(out, [file, *options.files()])

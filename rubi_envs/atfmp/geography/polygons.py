@@ -1,7 +1,7 @@
 """Sectors that are polygons in degrees of longitude and latitude. To stay in one piece, one may run past ±180°."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -14,32 +14,56 @@ from rubi_envs.jit.decorators import Array
 
 TURNS = (0, -360, 360)
 WORLD = shapely.box(-180, -90, 180, 90)
+TOP_LEVEL = 660
+
+
+class Block(NamedTuple):
+    """The airspace over a valid `polygon`, from the flight level `floor` up to `ceiling`."""
+
+    polygon: Polygon
+    floor: float = -np.inf
+    ceiling: float = np.inf
+
+    def size(self) -> float:
+        """Its area in square degrees at the equator, times its share of the levels that aircraft use."""
+        _, south, _, north = self.polygon.bounds
+        depth = max(min(self.ceiling, TOP_LEVEL) - max(self.floor, 0), 1) / TOP_LEVEL
+        return self.polygon.area * np.cos(np.radians((south + north) / 2)) * depth
 
 
 class PolygonSectors:
-    """Sectors made of valid `polygons`, given by name. Where two overlap, the smaller wins."""
+    """Sectors made of `blocks`, given by name. Where two overlap, the smaller wins."""
 
-    def __init__(self, polygons: Mapping[str, list[Polygon]]) -> None:
-        self.names = list(polygons)
-        self.outlines = [outline_of(parts) for parts in polygons.values()]
-        self._polygons = list(polygons.values())
+    def __init__(self, blocks: Mapping[str, list[Block]]) -> None:
+        self.names = list(blocks)
+        self.outlines = [outline_of(_footprint(parts)) for parts in blocks.values()]
+        smallest_first = sorted(enumerate(blocks.values()), key=lambda it: sum(map(Block.size, it[1])))
+        self._blocks = [(sector, block) for sector, parts in smallest_first for block in parts]
+        shapely.prepare([block.polygon for _, block in self._blocks])
 
-    def locate(self, longitude: Array, latitude: Array) -> Array:
-        """The number of each point's sector, or OUTSIDE."""
+    def locate(self, longitude: Array, latitude: Array, level: Array | None = None) -> Array:
+        """The number of each point's sector, or OUTSIDE. A point at a ceiling is below it if no sector is above."""
         order = np.argsort(longitude)
         x, y = longitude[order].astype(np.float64), latitude[order].astype(np.float64)
-        found = np.full(len(x), OUTSIDE)
-        for sector in np.argsort([_area(parts) for parts in self._polygons], kind="stable"):
-            for polygon in self._polygons[sector]:
-                shapely.prepare(polygon)
-                west, south, east, north = polygon.bounds
-                for turn in TURNS:
-                    first, last = np.searchsorted(x, west - turn), np.searchsorted(x, east - turn, side="right")
-                    band = slice(first, last)
-                    near = first + np.flatnonzero((y[band] >= south) & (y[band] <= north) & (found[band] == OUTSIDE))
-                    found[near[shapely.intersects_xy(polygon, x[near] + turn, y[near])]] = sector
+        z = None if level is None else level[order]
+        found, at_ceiling = np.full(len(x), OUTSIDE), np.full(len(x), OUTSIDE)
+        for sector, (polygon, floor, ceiling) in self._blocks:
+            west, south, east, north = polygon.bounds
+            for turn in TURNS:
+                first, last = np.searchsorted(x, west - turn), np.searchsorted(x, east - turn, side="right")
+                if first == last:
+                    continue
+                near = first + np.flatnonzero((y[first:last] >= south) & (y[first:last] <= north))
+                near = near[found[near] == OUTSIDE]
+                if z is not None:
+                    near = near[(z[near] >= floor) & (z[near] <= ceiling)]
+                inside = near[shapely.intersects_xy(polygon, x[near] + turn, y[near])]
+                if z is not None:
+                    at_ceiling[inside[(z[inside] == ceiling) & (at_ceiling[inside] == OUTSIDE)]] = sector
+                    inside = inside[z[inside] < ceiling]
+                found[inside] = sector
         sectors = np.empty_like(found)
-        sectors[order] = found
+        sectors[order] = np.where(found == OUTSIDE, at_ceiling, found)
         return sectors
 
 
@@ -120,6 +144,7 @@ def _pieces(geometry: shapely.Geometry) -> list[Polygon]:
     return [part for part in shapely.get_parts(shapely.get_parts(geometry)) if part.area]
 
 
-def _area(polygons: list[Polygon]) -> float:
-    """In square degrees at the equator."""
-    return sum(part.area * np.cos(np.radians((part.bounds[1] + part.bounds[3]) / 2)) for part in polygons)
+def _footprint(blocks: list[Block]) -> list[Polygon]:
+    """Blocks at several levels lie on each other, so they are merged."""
+    polygons = [block.polygon for block in blocks]
+    return _pieces(shapely.union_all(polygons)) if len({block[1:] for block in blocks}) > 1 else polygons

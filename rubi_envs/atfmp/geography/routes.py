@@ -1,17 +1,45 @@
-"""Great-circle flights, and the sector crossings that they make."""
+"""Where flights are in each minute, great circles, and the sector crossings that flights make."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from rubi_envs.atfmp.model.rows import Crossings
+from rubi_envs.atfmp.model.rows import Crossings, concatenated
 from rubi_envs.atfmp.model.scenario import Outline
-from rubi_envs.jit.decorators import Array, kernel
+from rubi_envs.jit.decorators import Array, inlined, kernel
 
 EARTH_RADIUS_KM = 6371.0
 POINTS_AT_ONCE = 1_000_000
 OUTSIDE = -1
+KILOMETRES_A_MINUTE = 13
+Vector = Array | tuple[float, float, float]
+
+
+class Points(NamedTuple):
+    """Positions in degrees, which are NaN where they are not known, and flight levels if there are any."""
+
+    longitude: Array
+    latitude: Array
+    level: Array | None = None
+
+
+class Routes(Protocol):
+    """Flights through the sky."""
+
+    @property
+    def departure(self) -> Array:
+        """The minute in which each one starts."""
+
+    @property
+    def minutes(self) -> Array:
+        """How long each one flies."""
+
+    def where(self, rows: Array | slice) -> Self:
+        """The flights that `rows` picks."""
+
+    def points(self) -> Points:
+        """Where each flight is in the middle of each of its minutes, flight after flight."""
 
 
 class Legs(NamedTuple):
@@ -26,6 +54,10 @@ class Legs(NamedTuple):
         """The flights that `rows` picks."""
         return Legs(*(np.ascontiguousarray(column[rows]) for column in self))
 
+    def points(self) -> Points:
+        """Where each flight is on its great circle in the middle of each of its minutes, flight after flight."""
+        return Points(*positions(self))
+
 
 class Sectors(Protocol):
     """A division of the sky. `names` and `outlines` have an item for each sector."""
@@ -33,7 +65,7 @@ class Sectors(Protocol):
     names: list[str]
     outlines: list[Outline]
 
-    def locate(self, longitude: Array, latitude: Array) -> Array:
+    def locate(self, longitude: Array, latitude: Array, level: Array | None = None) -> Array:
         """The number of each point's sector, or OUTSIDE."""
 
 
@@ -51,7 +83,21 @@ def kilometres(origin: Array, destination: Array) -> Array:
 
 def usual_minutes(distance_km: Array) -> Array:
     """A jet's time from gate to gate: half an hour, and 780 km/h."""
-    return 30 + distance_km // 13
+    return 30 + distance_km // KILOMETRES_A_MINUTE
+
+
+@inlined
+def angle_between(a: Vector, b: Vector) -> float:
+    """The angle between two unit vectors in radians, but never quite 0."""
+    return max(np.arccos(max(min(a[0] * b[0] + a[1] * b[1] + a[2] * b[2], 1.0), -1.0)), 1e-9)
+
+
+@inlined
+def along(a: Vector, b: Vector, angle: float, flown: float) -> tuple[float, float]:
+    """Longitude and latitude, `flown` radians along the great circle from `a` to `b`, which are `angle` apart."""
+    p, q = np.sin(angle - flown), np.sin(flown)
+    x, y, z = p * a[0] + q * b[0], p * a[1] + q * b[1], p * a[2] + q * b[2]
+    return np.degrees(np.arctan2(y, x)), np.degrees(np.arctan2(z, np.sqrt(x * x + y * y)))
 
 
 @kernel
@@ -65,27 +111,25 @@ def positions(legs: Legs) -> tuple[Array, Array]:
     point = 0
     for flight in range(len(legs.minutes)):
         a, b, minutes = legs.origin[flight], legs.destination[flight], legs.minutes[flight]
-        angle = max(np.arccos(max(min(a[0] * b[0] + a[1] * b[1] + a[2] * b[2], 1.0), -1.0)), 1e-9)
+        angle = angle_between(a, b)
         for minute in range(minutes):
-            flown = angle * (minute + 0.5) / minutes
-            p, q = np.sin(angle - flown), np.sin(flown)
-            x, y, z = p * a[0] + q * b[0], p * a[1] + q * b[1], p * a[2] + q * b[2]
-            longitude[point] = np.degrees(np.arctan2(y, x))
-            latitude[point] = np.degrees(np.arctan2(z, np.sqrt(x * x + y * y)))
+            longitude[point], latitude[point] = along(a, b, angle, angle * (minute + 0.5) / minutes)
             point += 1
     return longitude, latitude
 
 
-def fly(legs: Legs, sectors: Sectors) -> Crossings:
-    """When each of the `legs` is in each of the `sectors`. A flight has none outside them."""
-    return Crossings(*map(np.concatenate, zip(*_fly_in_parts(legs, sectors), strict=True)))
+def fly(routes: Routes, sectors: Sectors) -> Crossings:
+    """When each of the `routes` is in each of the `sectors`. A flight has no crossing outside them."""
+    return concatenated(*_fly_in_parts(routes, sectors))
 
 
-def _fly_in_parts(legs: Legs, sectors: Sectors) -> Iterator[Crossings]:
-    flights_at_once = max(POINTS_AT_ONCE * len(legs.minutes) // int(legs.minutes.sum()), 1)
-    for first in range(0, len(legs.minutes), flights_at_once):
-        part = legs.where(slice(first, first + flights_at_once))
-        sector = sectors.locate(*positions(part))
+def _fly_in_parts(routes: Routes, sectors: Sectors) -> Iterator[Crossings]:
+    flights_at_once = max(POINTS_AT_ONCE * len(routes.minutes) // int(routes.minutes.sum()), 1)
+    for first in range(0, len(routes.minutes), flights_at_once):
+        part = routes.where(slice(first, first + flights_at_once))
+        points = part.points()
+        sector = sectors.locate(*points)
+        sector[np.isnan(points.longitude)] = OUTSIDE
         takeoffs = np.cumsum(part.minutes) - part.minutes
         changes = np.diff(sector, prepend=OUTSIDE) != 0
         changes[takeoffs] = True

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from rubi_envs.atfmp.geography.routes import Legs, positions
+from rubi_envs.atfmp.geography.routes import Routes
 from rubi_envs.atfmp.model.rows import Crossings
 from rubi_envs.atfmp.model.scenario import Outline
 from rubi_envs.jit.decorators import Array, kernel
@@ -22,14 +22,15 @@ class EqualLoadSectors:
     Past MOST_SECTORS the boxes stay and their capacities grow, which keeps a flight's crossings few.
 
     Args:
-        legs: The flights to divide the sky for.
+        routes: The flights to divide the sky for.
         count: How many sectors to make. By default, one for each FLIGHT_MINUTES_PER_SECTOR.
     """
 
-    def __init__(self, legs: Legs, count: int | None = None) -> None:
-        flight_minutes = int(legs.minutes.sum())
+    def __init__(self, routes: Routes, count: int | None = None) -> None:
+        flight_minutes = int(routes.minutes.sum())
         count = count or min(max(flight_minutes // FLIGHT_MINUTES_PER_SECTOR, FEWEST_SECTORS), MOST_SECTORS)
-        longitude, latitude = positions(legs.where(slice(None, None, flight_minutes // SAMPLED_POINTS + 1)))
+        sample = routes.where(slice(None, None, flight_minutes // SAMPLED_POINTS + 1)).points()
+        longitude, latitude = (it[~np.isnan(it)] for it in (sample.longitude, sample.latitude))
         # The map's seam goes opposite the traffic, so that the Pacific is not cut in two.
         self._centre = float(np.rint(np.partition(longitude, len(longitude) // 2)[len(longitude) // 2]))
         points = self._unwrapped(longitude, latitude)
@@ -38,8 +39,8 @@ class EqualLoadSectors:
         self._root = self._divide(points, count)
         self.names = [f"S{number:03}" for number in range(len(self.outlines))]
 
-    def locate(self, longitude: Array, latitude: Array) -> Array:
-        """The number of each point's sector. The outer boxes have no end, so every point has one."""
+    def locate(self, longitude: Array, latitude: Array, level: Array | None = None) -> Array:
+        """The number of each point's sector, at any level. The outer boxes have no end, so every point has one."""
         cuts = np.array(self._cuts).reshape(-1, 4)
         return _descend(
             self._unwrapped(longitude, latitude), cuts[:, 0].copy(), cuts[:, 1:].astype(np.int64), self._root

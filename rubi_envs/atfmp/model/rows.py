@@ -69,6 +69,11 @@ def take(table: Rows, rows: Array) -> Rows:
     return type(table)(*(column[rows] for column in table))
 
 
+def concatenated(*tables: Rows) -> Rows:
+    """The rows of all the `tables`, which are of one kind."""
+    return type(tables[0])(*map(np.concatenate, zip(*tables, strict=True)))
+
+
 def first(faults: Array) -> list[int]:
     """The number of the first row that has a fault, in a list that is empty if none has."""
     return np.flatnonzero(faults)[:1].tolist()

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from rubi_envs.atfmp.model.rows import Crossings, RowError, TableName, Windows
+from rubi_envs.atfmp.model.rows import Crossings, RowError, TableName, Windows, concatenated
 from rubi_envs.atfmp.model.scenario import Scenario
 from rubi_envs.core.errors import InputError
 from rubi_envs.files.cells import is_missing, whole
@@ -15,8 +16,29 @@ from rubi_envs.files.joining import places
 from rubi_envs.files.output import as_text, write_csv
 from rubi_envs.files.reading import read_table
 from rubi_envs.files.tables import Table
+from rubi_envs.jit.decorators import Array
 
 COLUMNS = ("sector", "capacity", "start", "end", "per")
+
+
+class Regulated(NamedTuple):
+    """Some sectors, as `Scenario.of` takes them. `capacity` and `per` have an item for each of the `names`."""
+
+    names: list[str]
+    capacity: Array
+    per: Array
+    windows: Windows
+    crossings: Crossings
+
+    def extended(self, other: "Regulated") -> "Regulated":
+        """These sectors, and then the `other` ones."""
+        return Regulated(
+            self.names + other.names,
+            np.r_[self.capacity, other.capacity],
+            np.r_[self.per, other.per],
+            concatenated(self.windows, other.windows._replace(sector=other.windows.sector + len(self.names))),
+            concatenated(self.crossings, other.crossings._replace(sector=other.crossings.sector + len(self.names))),
+        )
 
 
 class Capacities:

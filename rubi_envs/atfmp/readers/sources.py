@@ -21,11 +21,12 @@ def load_scenario(
     sector_name: str | None = None,
     turnaround: int | None = None,
     connections: bool | None = None,
+    airport_rates: float | AnyPath | None = None,
 ) -> Scenario:
-    """Read a scenario folder, or turn a flight schedule into a scenario. All the options are for schedules.
+    """Read a scenario folder, or turn a flight schedule or so6 trajectories into a scenario. Folders take no options.
 
     Args:
-        source: The folder or the schedule's file. A Scenario is returned as it is.
+        source: The folder or the file. A Scenario is returned as it is.
         date: The day to fly, as YYYY-MM-DD, if the schedule has several or does not say.
         sectors: A GeoJSON file of polygons. By default, sectors are boxes built from the traffic.
         capacity: A fraction of each sector's peak demand, 0.8 by default, or a table of `sector,capacity`.
@@ -38,6 +39,8 @@ def load_scenario(
         sector_name: The GeoJSON property that names the `sectors`. By default, one is chosen.
         turnaround: The minutes that an aircraft needs on the ground between two legs, 30 by default.
         connections: Whether a flight waits for the earlier legs with its tail number. By default it does.
+        airport_rates: A table of `airport,arrivals,departures`, in flights an hour, which may have `per` and
+            `start,end`. Or a fraction of each airport's busiest hour. By default, airports have no limit.
 
     Raises:
         InputError: A file cannot be read, or could be read in two ways. The message names the row and the cause.
@@ -45,14 +48,14 @@ def load_scenario(
     if not isinstance(source, Scenario | str | PathLike):
         raise InputError(f"scenario must be a path or a Scenario, not {type(source).__name__}")
     options = ScheduleOptions(
-        date, sectors, capacity, airports, columns, timezone, sector_name, turnaround, connections
+        date, sectors, capacity, airports, columns, timezone, sector_name, turnaround, connections, airport_rates
     )
     if not isinstance(source, Scenario) and not Path(source).is_dir():
-        from rubi_envs.atfmp.readers.timetables.convert import scenario_from_schedule
+        from rubi_envs.atfmp.readers.convert import scenario_from_file
 
         if not Path(source).exists():
             raise InputError(f"{source}: there is no such file or folder")
-        return scenario_from_schedule(Path(source), options)
+        return scenario_from_file(Path(source), options)
     for name in options.given():
         raise InputError(f"{source} is a finished scenario; the option {name} is for flight schedules")
     if isinstance(source, Scenario):

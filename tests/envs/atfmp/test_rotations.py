@@ -51,7 +51,7 @@ def test_flights_with_no_route_do_not_shift_the_rest(tmp_path):
         ("N1", {"turnaround": -1}, "turnaround must be a whole number"),
         ("N1", {"turnaround": 40, "connections": False}, "cannot go with having none"),
         ("N1", {"connections": "mine.csv"}, "must be True or False"),
-        ("", {"turnaround": 40}, "has no tail numbers"),
+        ("", {"turnaround": 40}, "no tail numbers"),
     ],
 )
 def test_options_are_used_or_refused(tmp_path, tail, options, message):

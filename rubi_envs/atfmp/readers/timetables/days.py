@@ -2,6 +2,7 @@
 
 import re
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 
@@ -67,14 +68,14 @@ def written_days(schedule: Schedule, wanted: date | None, look_for_dates: bool) 
     return days
 
 
-def choose_day(table: Table, days: Array, wanted: date | None) -> date:
-    """The `wanted` day, or the only one among the rows' `days`."""
+def choose_day(path: Path, days: Array, wanted: date | None) -> date:
+    """The `wanted` day, or the only one among the `days` of the file at `path`."""
     present = [date.fromordinal(day) for day in np.unique(days[days > 0]).tolist()]
     listed = some(present, 31) + (f", up to {present[-1]}" if len(present) > 31 else "")
     if wanted is None and len(present) > 1:
-        raise InputError(f"{table.path}: holds {len(present)} days; pick one with --date (date= in Python): {listed}")
+        raise InputError(f"{path}: holds {len(present)} days; pick one with --date (date= in Python): {listed}")
     if not present or (wanted is not None and wanted not in present):
-        raise InputError(f"{table.path}: has no flights on {wanted or 'any day'}{listed and '; it holds '}{listed}")
+        raise InputError(f"{path}: has no flights on {wanted or 'any day'}{listed and '; it holds '}{listed}")
     return wanted or present[0]
 
 

@@ -3,12 +3,12 @@
 from collections import Counter
 from datetime import date, datetime
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from rubi_envs.atfmp.geography.routes import Legs, kilometres, unit_vectors
 from rubi_envs.atfmp.model.scenario import MAX_FLIGHTS, Listing
+from rubi_envs.atfmp.readers.day import Day
 from rubi_envs.atfmp.readers.minutes import midnight
 from rubi_envs.atfmp.readers.timetables.airports import Airport, airport_codes, find_airports
 from rubi_envs.atfmp.readers.timetables.clock import has_zones
@@ -23,16 +23,6 @@ from rubi_envs.jit.decorators import Array
 
 MOST_UNROUTED = 0.01
 ENDS = ("origin", "destination")
-
-
-class Day(NamedTuple):
-    """Every flight by name, in file order. `legs` is for those numbered in `routed`, in minutes after `start`."""
-
-    start: datetime
-    timetable: dict[str, Listing]
-    routed: Array
-    legs: Legs
-    notes: list[str]
 
 
 def read_day(path: Path, options: ScheduleOptions) -> Day:
@@ -62,7 +52,8 @@ def read_day(path: Path, options: ScheduleOptions) -> Day:
     flown = schedule._replace(table=table.where(routed))
     legs, changes = _legs(flown, [listings[row] for row in routed.tolist()], day, airports)
     timetable = dict(zip(unique_names([designators[row] for row in kept]), listings, strict=True))
-    return Day(midnight(day), timetable, routed, legs, notes + unrouted_notes + changes)
+    notes += unrouted_notes + changes
+    return Day(midnight(day), timetable, routed, legs, legs.departure, legs.departure + legs.minutes, airports, notes)
 
 
 def _one_day(
@@ -77,7 +68,7 @@ def _one_day(
         local = np.array([it.toordinal() if it else 0 for it in _local_departures(schedule, written, airports)])
         midnights = table.parse("departure", lambda text: getattr(read(text), "minute", 0) == 1440, bool)
         days = np.where(midnights | (local == 0), written, local)
-    day = choose_day(table, days, wanted)
+    day = choose_day(table.path, days, wanted)
     rows = (days == day.toordinal()) | (days == UNDATED)
     if rows.sum() > MAX_FLIGHTS:
         raise InputError(f"{table.path}: {rows.sum():,} flights on {day} are more than the limit of {MAX_FLIGHTS:,}")

@@ -20,6 +20,7 @@ class ScheduleOptions(NamedTuple):
     sector_name: str | None = None
     turnaround: int | None = None
     connections: bool | None = None
+    airport_rates: float | AnyPath | None = None
 
     def given(self) -> list[str]:
         """The names of the options that are set."""
@@ -27,4 +28,5 @@ class ScheduleOptions(NamedTuple):
 
     def files(self) -> list[Path]:
         """The files that the options name."""
-        return [Path(it) for it in (self.sectors, self.capacity, self.airports) if isinstance(it, str | PathLike)]
+        given = self.sectors, self.capacity, self.airports, self.airport_rates
+        return [Path(it) for it in given if isinstance(it, str | PathLike)]

@@ -1,13 +1,12 @@
 """Connections from tail numbers: an aircraft cannot leave before it has landed and been turned round."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 
-from rubi_envs.atfmp.geography.routes import Legs
-from rubi_envs.atfmp.model.rows import Connections
+from rubi_envs.atfmp.model.rows import NO_CONNECTIONS, Connections
 from rubi_envs.atfmp.model.scenario import Listing
+from rubi_envs.atfmp.readers.day import Day
 from rubi_envs.core.errors import some
 from rubi_envs.jit.decorators import Array
 
@@ -17,30 +16,32 @@ MOST_LEGS_AT_ONCE = 3
 PLACEHOLDER = re.compile(r"N?(0*|X+|Z+|9{5,})|U?NKNO?W?N?|UNK|UNASSIGNED|NOREG|NOTAIL|BLOCKED|PRIVATE|VARIOUS|TBC|TBN")
 
 
-def rotations(listings: Sequence[Listing], legs: Legs, turnaround: int) -> tuple[Connections, list[str]]:
+def rotations(day: Day, turnaround: int) -> tuple[Connections, list[str]]:
     """Join each aircraft's successive legs that meet at an airport, and say what was done.
 
     A connection always leads to a later departure, so there is no cycle.
 
     Args:
-        listings: Who flies each of the `legs`.
-        legs: The flights, which the connections number.
+        day: The flights.
         turnaround: The minutes that an aircraft needs on the ground.
     """
+    listings, departure, arrival = day.listings(), day.departure, day.arrival
     numbers: dict[str, int] = {"": -1}
     aircraft = np.array([numbers.setdefault(_aircraft(it), len(numbers) - 1) for it in listings])
     if len(numbers) == 1:
-        return Connections(*np.zeros((3, 0), np.int64)), []
-    untold, arrival = np.count_nonzero(aircraft < 0), legs.departure + legs.minutes
-    shared = _shared(aircraft, legs.departure, arrival)
+        return NO_CONNECTIONS, []
+    untold = np.count_nonzero(aircraft < 0)
+    shared = _shared(aircraft, departure, arrival)
     aircraft[np.isin(aircraft, shared)] = -1
 
-    order = np.lexsort((legs.departure, aircraft))
+    order = np.lexsort((departure, aircraft))
     order = order[aircraft[order] >= 0]
     before, after = order[:-1], order[1:]
     # Positions are compared, as one airport may go by two codes.
-    joined = (aircraft[before] == aircraft[after]) & (legs.destination[before] == legs.origin[after]).all(axis=1)
-    ground = legs.departure[after] - arrival[before]
+    pairs = zip(before.tolist(), after.tolist(), strict=True)
+    meet = [day.airports[listings[a].destination] == day.airports[listings[b].origin] for a, b in pairs]
+    joined = (aircraft[before] == aircraft[after]) & np.array(meet, bool)
+    ground = departure[after] - arrival[before]
     overlapping = np.count_nonzero(joined & (ground < 0))
     joined &= ground >= 0
 
@@ -52,7 +53,8 @@ def rotations(listings: Sequence[Listing], legs: Legs, turnaround: int) -> tuple
     if len(shared):
         tails = list(numbers)[1:]
         notes.append(f"Tail numbers not used, as several aircraft share them: {some([tails[k] for k in shared])}")
-    return Connections(before[joined], after[joined], np.maximum(ground[joined] - turnaround, 0)), notes
+    slack = np.maximum(ground[joined] - turnaround, 0)
+    return Connections(day.routed[before[joined]], day.routed[after[joined]], slack), notes
 
 
 def _aircraft(listing: Listing) -> str:
