@@ -39,12 +39,12 @@ class FolderConstraints:
         self.connections, self.limits = NO_CONNECTIONS, NO_LIMITS
         self.tables: dict[TableName, Table] = {}
         self.notes: list[str] = []
-        if self._is_wanted(folder / CONNECTIONS, always=not saved_at_format_1):
+        if self._is_wanted(folder / CONNECTIONS, saved_at_format_1):
             table = self.tables["connections"] = read_table(folder / CONNECTIONS, named_fields(Connections._fields))
             table.require(*Connections._fields)
             ends = (_flight_numbers(table, field, flights) for field in ("flight", "next"))
             self.connections = Connections._make([*ends, table.parse("slack", whole, np.int64)])
-        if self._is_wanted(folder / LIMITS, always=False):
+        if self._is_wanted(folder / LIMITS, saved_at_format_1):
             table = self.tables["limits"] = read_table(folder / LIMITS, named_fields(Limits._fields))
             table.require("flight")
             self.limits = Limits(
@@ -54,20 +54,19 @@ class FolderConstraints:
                 table.optional("weight", _weight, 1.0),
             )
 
-    def _is_wanted(self, path: Path, always: bool) -> bool:
-        headings = _headings(path)
-        if not headings:
-            return False
-        if always or _are_ours(path.name, headings):
+    def _is_wanted(self, path: Path, saved_at_format_1: bool) -> bool:
+        if would_be_read(path, saved_at_format_1):
             return True
-        if not _are_a_schedules(headings):
+        if path.is_file() and not _are_a_schedules(_headings(path)):
             self.notes.append(f"{path.name} was not used, as it has none of {', '.join(COLUMNS[path.name][1:])}")
         return False
 
 
-def would_be_read(path: Path) -> bool:
-    """Whether the file at `path`, named as one of the OPTIONAL_FILES, counts as part of its folder's scenario."""
-    return _are_ours(path.name, _headings(path))
+def would_be_read(path: Path, saved_at_format_1: bool) -> bool:
+    """Whether `FolderConstraints` would read the file at `path`, which is named as one of the OPTIONAL_FILES."""
+    if not path.is_file():
+        return False
+    return (path.name == CONNECTIONS and not saved_at_format_1) or _are_ours(path.name, _headings(path))
 
 
 def write_constraints(scenario: Scenario, folder: Path) -> None:
@@ -85,7 +84,7 @@ def write_constraints(scenario: Scenario, folder: Path) -> None:
 
 def _headings(path: Path) -> set[str]:
     fields = named_fields(COLUMNS[path.name]) | {end: HEADINGS[end] for end in ("origin", "destination")}
-    return set(map(plain, read_headings(path, fields))) if path.is_file() else set()
+    return set(map(plain, read_headings(path, fields)))
 
 
 def _are_ours(file: str, headings: set[str]) -> bool:

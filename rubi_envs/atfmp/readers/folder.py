@@ -84,7 +84,7 @@ def check_folder(folder: Path, inputs: Iterable[Path]) -> None:
         check_destination(folder, ())
     else:
         check_destination(folder, FILES, inputs)
-        _refuse_leftovers(folder, OPTIONAL_FILES)
+        _refuse_leftovers(folder, OPTIONAL_FILES, version=1)
 
 
 def write_folder(scenario: Scenario, folder: Path) -> None:
@@ -97,7 +97,8 @@ def write_folder(scenario: Scenario, folder: Path) -> None:
     with staged(folder, outdated=OPTIONAL_FILES) as scratch:
         write_constraints(scenario, scratch)
         unwritten = [name for name in OPTIONAL_FILES if not (scratch / name).exists()]
-        _refuse_leftovers(folder, unwritten)
+        version = FORMAT if scenario.per.any() or len(unwritten) < len(OPTIONAL_FILES) else 1
+        _refuse_leftovers(folder, unwritten, version)
         columns = flights[rows.flight], sectors[rows.sector], rows.enter, rows.leave
         write_csv(scratch / CROSSINGS, Crossings._fields, zip(*columns, strict=True))
         write_capacities(scenario, scratch / SECTORS)
@@ -107,7 +108,6 @@ def write_folder(scenario: Scenario, folder: Path) -> None:
         )
         write_csv(scratch / TIMETABLE, TIMETABLE_COLUMNS, timetable)
         write_outlines(scenario.outlines, scratch / OUTLINES)
-        version = FORMAT if scenario.per.any() or len(unwritten) < len(OPTIONAL_FILES) else 1
         about = {"format": version, "notes": scenario.notes}
         # Where it can be worked out, format 1 has no start, so that a folder from 0.1.0 comes out the same again.
         if scenario.start and (version > 1 or scenario.start != likely_start(scenario)):
@@ -122,9 +122,9 @@ def _start(path: Path, text: object) -> datetime:
     return start
 
 
-def _refuse_leftovers(folder: Path, names: Iterable[str]) -> None:
+def _refuse_leftovers(folder: Path, names: Iterable[str], version: int) -> None:
     for name in names:
-        if would_be_read(folder / name) and not is_ours(folder / name):
+        if would_be_read(folder / name, saved_at_format_1=version == 1) and not is_ours(folder / name):
             raise InputError(
                 f"{folder}: {name} would be read as part of the new scenario, but rubi has no record of writing it, or "
                 "it changed since; move or delete it, or choose another folder"

@@ -69,6 +69,7 @@ def test_absent_columns_take_the_defaults(tmp_path):
         ("connections", "-1", "-40", "connections.csv, row 3: the limits cross"),
         ("connections", "-1", "", "connections.csv, row 3: slack is empty"),
         ("connections", "next,slack", "to,minutes", "connections.csv: the column 'next' is missing"),
+        ("connections", FILES["connections"], "", "connections.csv: the column 'flight' is missing"),
         ("flights", "C,,", "C,31,", "flights.csv, row 2: flight 'C' has limits that cross"),
         ("flights", "007", "C", "flights.csv, row 3: flight 'C' is listed twice"),
         ("flights", "007", "D", "flights.csv, row 3: flight 'D' is unknown"),
