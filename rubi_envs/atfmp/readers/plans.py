@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -112,13 +112,16 @@ def _delay(text: str) -> int:
 def _ranks(table: Table, names: list[str], scenario: Scenario) -> Array:
     """The rank of each row's flight, or -1."""
     ranks = places(names, scenario.flights)
-    if not scenario.timetable or "origin" not in table or "destination" not in table:
+    if not scenario.timetable:
         return ranks
     times = table.parse("scheduled_departure", iso_moment) if "scheduled_departure" in table else [None] * len(table)
     planned = list(map(Listing, *labels(table), table.texts("origin"), table.texts("destination"), times))
     current = [scenario.timetable.get(name) for name in scenario.flights]
-    rank_of = _by_identity(current)
-    same = {row: rank_of[identity] for identity, row in _by_identity(planned).items() if identity in rank_of}
+    same: dict[int, int] = {}
+    for fields in (("carrier", "number"), ("carrier", "number", "origin", "destination")):
+        rank_of = _by_identity(current, fields)
+        pairs = ((row, rank_of[key]) for key, row in _by_identity(planned, fields).items() if key in rank_of)
+        same |= {row: rank for row, rank in pairs if not _differ(planned[row], current[rank])}
     taken = set(same.values())
     for row, rank in enumerate(ranks.tolist()):
         if row in same or rank in taken or (rank >= 0 and _differ(planned[row], current[rank])):
@@ -126,10 +129,10 @@ def _ranks(table: Table, names: list[str], scenario: Scenario) -> Array:
     return ranks
 
 
-def _by_identity(listings: Sequence[Listing | None]) -> dict[object, int]:
-    """The places of those `listings` that have a departure and are like no other."""
+def _by_identity(listings: Sequence[Listing | None], fields: Sequence[str]) -> dict[object, int]:
+    """The places of those `listings` that their departure and `fields` tell from all others."""
     known = [
-        ((it.carrier, it.number.lstrip("0"), it.origin, it.destination, it.leaves(0)), place)
+        ((_moment(it.departure), *(getattr(it, field).lstrip("0") for field in fields)), place)
         for place, it in enumerate(listings)
         if it and it.departure
     ]
@@ -138,14 +141,15 @@ def _by_identity(listings: Sequence[Listing | None]) -> dict[object, int]:
 
 
 def _differ(planned: Listing, current: Listing | None) -> bool:
-    """Whether two flights of one name are not the same. One that was retimed or sent elsewhere is."""
+    """Whether two flights cannot be the same one. A new time or a new destination does not make another flight."""
     if current is None:
         return False
     if planned.origin and current.origin and planned.origin.upper() != current.origin.upper():
         return True
     old, new = planned.departure, current.departure
-    return bool(old and new and abs(_wall_time(old) - _wall_time(new)) > ANOTHER_DAY)
+    return bool(old and new and abs(_moment(old) - _moment(new)) > ANOTHER_DAY)
 
 
-def _wall_time(moment: datetime) -> datetime:
-    return moment.replace(tzinfo=None)
+def _moment(time: datetime) -> datetime:
+    """In UTC, so that any two can be compared."""
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)

@@ -46,6 +46,8 @@ def test_delays_come_by_rank(tmp_path):
 def test_a_cancelled_leg_does_not_hand_its_delay_to_the_next(tmp_path):
     assert read(tmp_path, PLAN, day(tmp_path)) == ([5, 7, 9], 0)
     assert read(tmp_path, PLAN, day(tmp_path, LEGS[1:])) == ([7, 9], 1)
+    in_utc = PLAN.replace("origin", "from").replace("11:00-04:00", "15:00Z")
+    assert read(tmp_path, in_utc, day(tmp_path, LEGS[1:])) == ([7, 9], 1)
     assert read(tmp_path, PLAN, day(tmp_path, [leg.replace(":00", ":20") for leg in LEGS])) == ([5, 7, 9], 0)
 
 
