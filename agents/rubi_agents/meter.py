@@ -93,7 +93,7 @@ if hasattr(os, "register_at_fork"):
 
 def metered(env: Batch, meter: Meter) -> "Metered":
     """`env`, with its steps charged to `meter`."""
-    return (MeteredByAgent if hasattr(type(env), "advance_by_agent") else Metered)(env, meter)
+    return (MeteredByAgent if env.steps_by_agent else Metered)(env, meter)
 
 
 class Metered(Wrapper):
@@ -198,6 +198,11 @@ class MeteredTwins:
         rewards = self._twins.follow(actions, step)
         self._charge()
         return rewards
+
+    def follow_alone(self) -> tuple[bool, Array]:
+        result = self._twins.follow_alone()
+        self._charge()
+        return result
 
     def after_leaving(self, step: Step) -> Iterator[tuple[int, int, Array]]:
         for forecast in self._twins.after_leaving(step):

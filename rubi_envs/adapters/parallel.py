@@ -30,6 +30,7 @@ class ParallelView(Forwarding, ParallelEnv):
     action_spaces: Any = None
 
     def __init__(self, batch: Batch) -> None:
+        batch.require_cpu("a PettingZoo environment")
         if batch.worlds != 1:
             raise InputError(f"a ParallelEnv is one world, and this batch has {batch.worlds}")
         self.possible_agents = list(batch.possible_agents)
@@ -62,7 +63,7 @@ class ParallelAdapter(ParallelView):
     def __init__(self, batch: Batch) -> None:
         super().__init__(batch)
         self._task: Task = batch.layers()[-1]
-        self._direct = hasattr(type(batch), "advance_by_agent")
+        self._direct = batch.steps_by_agent
         self._seed: int | None = None
         self._np_random: np.random.Generator | None = None
         self._pack: Any = bytes if self._direct else partial(array, "q")

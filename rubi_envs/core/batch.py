@@ -2,15 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from rubi_envs.core.errors import NotRunning, whole_number
+from rubi_envs.core.errors import InputError, NotRunning, whole_number
 from rubi_envs.core.infos import ACTION_MASK, FINAL_OBS, FINAL_STATE, Infos
 from rubi_envs.jit.decorators import Array
+from rubi_envs.jit.executor import Executor
 
 if TYPE_CHECKING:
     from rubi_envs.core.twins import Twins, TwinSettings
@@ -59,6 +61,16 @@ class Batch(ABC):
     reusable: bool = True
     """False if a world may keep something through a reset."""
 
+    @cached_property
+    def executor(self) -> Executor:
+        """What runs this batch's kernels and makes its arrays. By default, one thread of the CPU."""
+        return Executor().another(self.worlds, len(self.possible_agents))
+
+    @property
+    def steps_by_agent(self) -> bool:
+        """Whether `advance_by_agent(actions: bytes)` takes a lone world straight to PettingZoo's dicts."""
+        return hasattr(type(self), "advance_by_agent")
+
     def reset(self, seed: int | None = None, options: Options = None) -> tuple[Array, Infos]:
         """Start a new episode in every world, and return the observations and infos.
 
@@ -68,7 +80,7 @@ class Batch(ABC):
         """
         observations, infos = self.reset_worlds(np.arange(self.worlds), self.seeds_from(seed), options)
         final = {FINAL_STATE: self.state()} if self.keeps_final_state else {}
-        return observations, {**infos, FINAL_OBS: observations.copy(), **final}
+        return observations, {**infos, FINAL_OBS: self.executor.copy(observations), **final}
 
     def step(self, actions: ArrayLike) -> Step:
         """Play one step in every world. A world that finishes starts again at once.
@@ -81,15 +93,20 @@ class Batch(ABC):
         """
         self.require_running()
         last, rewards, terminated, truncated, infos = self.advance(self.checked(actions))
-        observations, infos = last.copy(), {**infos, FINAL_OBS: last}
+        infos = {**infos, FINAL_OBS: last}
         if self.keeps_final_state:
             infos[FINAL_STATE] = self.state()
+        observations = self.executor.copy(last)
+        self.restart_finished(observations, infos)
+        return Step(observations, rewards, terminated, truncated, infos)
+
+    def restart_finished(self, observations: Array, infos: Infos) -> None:
+        """Start a new episode in each finished world, and put its first `observations` and masks in their rows."""
         finished = self.finished()
         if len(finished):
             observations[finished], first_infos = self.reset_worlds(finished, None, None)
             if ACTION_MASK in first_infos:
                 infos[ACTION_MASK][finished] = first_infos[ACTION_MASK]
-        return Step(observations, rewards, terminated, truncated, infos)
 
     def seeds_from(self, seed: int | None) -> Seeds:
         """One seed for each world, counting up from `seed`."""
@@ -107,6 +124,11 @@ class Batch(ABC):
         # Counting is the quicker test, and nearly always enough.
         if np.count_nonzero(self.acting) < self.acting.size and len(self.finished()):
             raise NotRunning
+
+    def require_cpu(self, user: str) -> None:
+        """Refuse this batch if it is on a GPU. `user` names what cannot take it."""
+        if not self.executor.on_cpu:
+            raise InputError(f"{user} needs a batch on the CPU, and this one is on {self.executor.device}")
 
     def observation_space(self, agent: str) -> spaces.Space:
         """The space of what `agent` sees in one world."""

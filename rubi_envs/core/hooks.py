@@ -3,9 +3,21 @@
 A ParallelEnv is one world, and a Task answers for all its worlds at once. Agents are in the order of `possible_agents`.
 """
 
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
 
 from rubi_envs.jit.decorators import Array
+
+CHANGE = np.dtype([("absent", np.int16), ("agent", np.int16), ("loss", np.float32)])
+"""In the last step, `agent` earned `loss` more than it did in the twin without the agent `absent`."""
+
+
+class ListedChanges(NamedTuple):
+    """World w has the CHANGE records `changes[w, : counts[w]]`."""
+
+    counts: Array
+    changes: Array
 
 
 @runtime_checkable
@@ -35,6 +47,14 @@ class RewardChangesHook(Protocol):
             A matrix of agents × agents, which may be sparse. Row r holds the rewards less what they would have been
             without agent r. A Task stacks its worlds' matrices, so that row `world * agents + r` is for agent r.
         """
+
+
+@runtime_checkable
+class ListedChangesHook(Protocol):
+    """For a Task with the two hooks above. The wrappers then read these lists in compiled code, on all its threads."""
+
+    def listed_changes(self) -> ListedChanges:
+        """The entries of `reward_changes` that are not 0. They hold until the next step."""
 
 
 @runtime_checkable

@@ -20,6 +20,7 @@ from rubi_envs.adapters.lifted import lift
 from rubi_envs.adapters.parallel import ParallelAdapter
 from rubi_envs.core.batch import Batch
 from rubi_envs.core.errors import InputError, some, whole_number
+from rubi_envs.core.placement import executor_for
 
 CONTROLLER = "rubi_envs.adapters.gymnasium:Controller"
 ENTRY_POINTS = "rubi_envs.tasks"
@@ -67,9 +68,14 @@ class TaskSpec:
         make, kwargs = resolved(self.entry_point), {**self.kwargs, **kwargs}
         parameters = self.parameters
         takes_any = any(it.kind is it.VAR_KEYWORD for it in parameters.values())
+        # Someone else's environment may have arguments of these names itself.
+        threads = 1 if "threads" in parameters else kwargs.pop("threads", 1)
+        device = "cpu" if "device" in parameters or takes_any else kwargs.pop("device", "cpu")
         if unknown := [name for name in kwargs if name not in parameters and not takes_any]:
             known = ", ".join(name for name in parameters if name != "worlds")
             raise UnknownArgument(f"{self.id} has no argument {some(unknown)}; it takes {known or 'none'}")
+        if executor := executor_for(self.id, getattr(make, "devices", ()), threads, device):
+            return make(worlds=1, **kwargs).moved_to(executor, worlds)
         if "worlds" in parameters or (isinstance(make, type) and issubclass(make, Batch)):
             batch = make(worlds=worlds, **kwargs)
         else:
@@ -198,7 +204,8 @@ def make_batch(id: str, worlds: int = 1, **kwargs: Any) -> Batch:
     Args:
         id: The task's ID.
         worlds: How many.
-        kwargs: The task's arguments.
+        kwargs: The task's arguments, and these two, which docs/scaling.md describes: `threads`, how many share the
+            work of each step; and `device`, "cuda" to keep a grid on a GPU, with tensors in and out.
     """
     return spec_for(id).make_batch(worlds, **kwargs)
 

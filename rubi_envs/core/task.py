@@ -16,6 +16,7 @@ from rubi_envs.core.hooks import implements
 from rubi_envs.core.infos import CAUSED_CHANGE, Infos
 from rubi_envs.core.twins import Twins, TwinSettings
 from rubi_envs.jit.decorators import Array
+from rubi_envs.jit.executor import Executor
 from rubi_envs.jit.rng import fill_uniform, seed_episodes
 from rubi_envs.twins.task_twins import TaskTwins
 
@@ -56,6 +57,8 @@ class Task(Batch):
     changed_arguments: Mapping[str, Any] = {}
     """With `fixed_arguments`, those that were set later. Each change makes a new dict, which twins notice."""
     argument_names: ClassVar[frozenset[str]] = frozenset()
+    devices: ClassVar[tuple[str, ...]] = ()
+    """Where its rules run through `executor`. With "cpu" it takes `threads=`, and with "cuda" a GPU."""
 
     def __init_subclass__(cls) -> None:
         cls.argument_names = frozenset(inspect.signature(cls.__init__).parameters) - {"self", "worlds", "render_mode"}
@@ -82,6 +85,7 @@ class Task(Batch):
         self.observation_spaces = dict.fromkeys(agents, observation_space)
         self.action_spaces = dict.fromkeys(agents, spaces.Discrete(actions))
         self.state_space = state_space
+        self.executor = Executor()
         self.allocate(worlds)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -98,11 +102,12 @@ class Task(Batch):
         Everything else about a task is shared with its fresh copies, such as its twins.
         """
         self.worlds = worlds
-        self.acting = np.zeros((worlds, len(self.possible_agents)), bool)
+        self.executor = executor = self.executor.another(worlds, len(self.possible_agents))
+        self.acting = executor.zeros((worlds, len(self.possible_agents)), bool)
         if not self.deterministic:
-            self._seed_streams = np.random.SeedSequence().generate_state(worlds, np.uint64)
-            self.episode_seeds = np.zeros(worlds, np.uint64)
-            self.rng_states = np.zeros(worlds, np.uint64)
+            self._seed_streams = executor.put(np.random.SeedSequence().generate_state(worlds, np.uint64))
+            self.episode_seeds = executor.put(np.zeros(worlds, np.uint64))
+            self.rng_states = executor.put(np.zeros(worlds, np.uint64))
             """Each world's random stream, which its episode's seed starts. Compiled code gives it to `uniform`."""
 
     @abstractmethod
@@ -117,11 +122,15 @@ class Task(Batch):
 
     def reset_worlds(self, worlds: Array, seeds: Seeds, options: Options) -> tuple[Array, Infos]:
         if not self.deterministic:
-            # Every episode gets a seed of its own, which is what lets a twin repeat it.
-            given = np.array([seed % 2**64 for seed in seeds] if seeds is not None else [], np.uint64)
-            seed_episodes(worlds, given, self._seed_streams, self.episode_seeds, self.rng_states)
+            self.seed_episodes(self.executor.numbers(worlds), seeds)
             seeds = self.episode_seeds[worlds].tolist()
         return self.begin(worlds, seeds, options)
+
+    def seed_episodes(self, worlds: Array, seeds: Seeds) -> None:
+        """Give the next episode in each of `worlds` a seed of its own, which is what lets a twin repeat it."""
+        given = np.array([seed % 2**64 for seed in seeds] if seeds is not None else [], np.uint64)
+        state = self._seed_streams, self.episode_seeds, self.rng_states
+        self.executor.run(seed_episodes, len(worlds), worlds, self.executor.put(given), *state)
 
     def random(self, shape: int | Sequence[int] = (), worlds: Array | None = None) -> Array:
         """Uniform numbers from 0 up to 1, as worlds × `shape`. Each world draws from its own stream.
@@ -164,8 +173,16 @@ class Task(Batch):
         other.allocate(worlds)
         return other
 
+    def moved_to(self, executor: Executor, worlds: int) -> Self:
+        """Like `fresh(worlds)`, on the threads or the device of `executor`."""
+        worlds, agents = whole_number("worlds", worlds, 1), self.possible_agents
+        check_observed(worlds, len(agents), spaces.flatdim(self.observation_spaces[agents[0]]))
+        other = copy.copy(self)
+        other.executor = executor
+        return other.fresh(worlds)
+
     def finished(self) -> Array:
-        return np.flatnonzero(~self.acting[:, 0])
+        return np.flatnonzero(~self.executor.on_host(self.acting[:, 0]))
 
     def hook(self, hook: type) -> Any:
         return self if implements(self, hook) else None
@@ -179,20 +196,20 @@ class Task(Batch):
 
     def checked(self, actions: ArrayLike) -> Array:
         try:
-            given = np.asarray(actions)
+            given = self.executor.as_array(actions)
         except ValueError:
             raise InputError(
                 f"actions must have the shape worlds × agents, {self.acting.shape}, not ragged rows"
             ) from None
-        if given.shape != self.acting.shape:
-            raise InputError(f"actions must have the shape worlds × agents, {self.acting.shape}, not {given.shape}")
-        if given.dtype.kind not in "iu":
+        shape = tuple(self.acting.shape)
+        if given.shape != shape:
+            raise InputError(f"actions must have the shape worlds × agents, {shape}, not {tuple(given.shape)}")
+        if not self.executor.is_whole(given):
             raise InputError(f"actions must be integers from 0 to {self.action_count - 1}, not {given.dtype}")
-        # A copy, so that the caller cannot change what was checked. Unsigned, a negative action is a huge one.
-        whole = np.array(given, np.int64, order="C")
-        unsigned = whole.view(np.uint64)
-        if unsigned.max() >= self.action_count:
-            world, agent = np.argwhere(unsigned >= self.action_count)[0]
+        whole = self.executor.copy_below(given, self.action_count)  # So that the caller cannot change what was checked.
+        if whole is None:
+            given = self.executor.on_host(given)
+            world, agent = np.argwhere((given < 0) | (given >= self.action_count))[0]
             raise self.invalid_action(given[world, agent].item(), agent, world)
         return whole
 

@@ -63,6 +63,8 @@ class Twins(ABC):
     """How many steps they have taken in all."""
     removes: bool
     """Whether an absent agent is out of its twin. If not, it stays and plays the default action."""
+    compiled = False
+    """Whether they have `follow_alone`, and need no `begin` after an episode that has come to its end."""
     informers: "Informers | None" = None
     """Under replay with no policy, who is seen by teammates but felt by no reward."""
 
@@ -82,6 +84,10 @@ class Twins(ABC):
 
         If the real episode has terminated, they include what the twins earn from here to their own ends.
         """
+
+    def follow_alone(self) -> tuple[bool, Array]:
+        """`follow` for a lone world: whether anyone has earned anything, and rewards that hold until the next call."""
+        raise NotImplementedError
 
     def after_leaving(self, step: Step) -> Iterator[tuple[int, int, Array]]:
         """For each agent that `step` terminated while its world goes on: the world, the agent, and a forecast.

@@ -1,24 +1,23 @@
 """What the generated tasks share. docs/ladder.md describes them."""
 
 from abc import abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
 from scipy import sparse
 
-from rubi_envs.core.batch import Options, Seeds, Step
+from rubi_envs.core.batch import Seeds
+from rubi_envs.core.episodes import checked_split
 from rubi_envs.core.errors import InputError, whole_number
-from rubi_envs.core.hooks import DifferenceRewardsHook, RewardChangesHook
-from rubi_envs.core.infos import CAUSED_CHANGE, EFFECTIVE_ACTION, Infos
-from rubi_envs.core.task import Task
+from rubi_envs.core.hooks import DifferenceRewardsHook, ListedChanges, ListedChangesHook, RewardChangesHook
+from rubi_envs.grid.base import GridTask
 from rubi_envs.grid.counterfactuals.tracker import Tracker
-from rubi_envs.grid.outcomes import Outcomes
-from rubi_envs.grid.viewer.scene import Scene
-from rubi_envs.jit.decorators import Array
+from rubi_envs.grid.outcomes import Results
+from rubi_envs.jit.decorators import Array, lean_kernel
+from rubi_envs.jit.executor import SKIP, Span
 
-MAX_AGENTS, MAX_VIEW, MAX_CYCLES = 1024, 8, 1_000_000
-SPLITS = ("train", "test")
+MAX_AGENTS, MAX_VIEW = 1024, 8
 
 
 def checked_team(agents: int, crew: int, place: str) -> int:
@@ -30,7 +29,7 @@ def checked_team(agents: int, crew: int, place: str) -> int:
     return agents // crew
 
 
-class LadderTask(Task):
+class LadderTask(GridTask):
     """A task with a new map in every episode, which only its horizon ends.
 
     Args:
@@ -45,9 +44,14 @@ class LadderTask(Task):
         render_mode: None, "human", "ansi" or "rgb_array".
     """
 
-    fixed_arguments = keeps_final_state = True
-    idling_pays = can_signal = False
-    reports_changes = True
+    keeps_final_state = True
+    most_cycles = 1_000_000
+    play_all: ClassVar[Any]
+    """The kernel `play_all(span, maps, actions, results)`."""
+    play_alone: ClassVar[Any]
+    """What `for_one_world` makes of it."""
+    maps: Any
+    """Everything that those need to know of the worlds."""
 
     def __init__(
         self,
@@ -62,10 +66,8 @@ class LadderTask(Task):
         max_cycles: int,
         render_mode: str | None,
     ) -> None:
-        if not isinstance(split, str) or split not in SPLITS:
-            raise InputError(f"split must be 'train' or 'test', not {split!r}")
-        self.state_size = state_size
-        self.split, self._max_cycles = split, whole_number("max_cycles", max_cycles, 1, MAX_CYCLES)
+        self.state_size, self.split = state_size, checked_split(split)
+        self.set_time_limit(max_cycles)
         super().__init__(
             name=name,
             worlds=worlds,
@@ -78,76 +80,62 @@ class LadderTask(Task):
 
     @property
     @abstractmethod
-    def steps_left(self) -> Array:
-        """The engine's own clocks, with a first axis of worlds."""
+    def clocks(self) -> Array:
+        """The engine's WORLD records, as worlds × however many each has."""
 
     @abstractmethod
     def generate(self, worlds: Array) -> None:
-        """Give the numbered `worlds` new maps, from their `rng_states`."""
+        """Give new maps, from their `rng_states`, to those of `worlds` that are not SKIP."""
 
     @abstractmethod
-    def play(self, actions: Array) -> tuple[Array, Array, Array, Array]:
-        """Step every world and update `acting`. Return the rewards, the terminations and the two infos."""
-
-    @abstractmethod
-    def play_alone(self, actions: bytes, outcomes: bytearray) -> int:
-        """`play` for a lone world, with its results as `note_outcomes` gives them."""
-
-    @abstractmethod
-    def observe(self, worlds: Array) -> Array:
-        """What the agents of the numbered `worlds` see, as worlds × agents × numbers."""
+    def look(self, worlds: Array, seen: Array) -> None:
+        """For each of `worlds` that is not SKIP, write what its agents see to the row of `seen` in the same place."""
 
     @abstractmethod
     def make_tracker(self) -> Tracker:
         """What follows the twins of this batch."""
 
-    @abstractmethod
-    def scene(self, world: int = 0) -> Scene:
-        """What is where in one `world`."""
-
     @property
-    def max_cycles(self) -> int:
-        """The horizon. A new one holds for the episodes in hand too."""
-        return self._max_cycles
-
-    @max_cycles.setter
-    def max_cycles(self, steps: int) -> None:
-        more = whole_number("max_cycles", steps, 1, MAX_CYCLES) - self._max_cycles
-        self._max_cycles += more
-        left, running = self.steps_left, self.acting[:, 0]
-        left[running] = np.maximum(left[running] + more, 1)
+    def steps_left(self) -> Array:
+        return self.clocks["steps_left"]
 
     def allocate(self, worlds: int) -> None:
         super().allocate(worlds)
-        self.absent = np.zeros_like(self.acting)
-        self._all_worlds, self._outcomes = np.arange(worlds), Outcomes(self.possible_agents)
+        self.absent, self._all_worlds = self.executor.put((np.zeros(self.acting.shape, bool), np.arange(worlds)))
         self._tracker: Tracker | None = None
 
-    def begin(self, worlds: Array, seeds: Seeds, options: Options) -> tuple[Array, Infos]:
+    def start(self, worlds: Array, seeds: Seeds, seen: Array) -> None:
+        self.seed_episodes(worlds, seeds)
         self.generate(worlds)
-        self.steps_left[worlds], self.acting[worlds] = self._max_cycles, True
+        self.executor.run(_wind_up, len(worlds), worlds, self._max_cycles, self.clocks, self.acting)
         if self._tracker:
             self._tracker.begin(worlds)
-        effective, caused = np.zeros((2, len(worlds), len(self.possible_agents)), np.int64)
-        return self.observe(worlds), {EFFECTIVE_ACTION: effective, CAUSED_CHANGE: caused}
+        self.look(worlds, seen)
 
-    def advance(self, actions: Array) -> Step:
-        rewards, terminated, effective, caused = self.play(actions)
+    def play(self, actions: Array, results: Results, seen: Array) -> None:
+        self.executor.run(self.play_all, self.worlds, self.maps, actions, results)
         if self._tracker:
             self._tracker.follow()
-        infos = {EFFECTIVE_ACTION: effective, CAUSED_CHANGE: caused}
-        return Step(self.observe(self._all_worlds), rewards, terminated, np.zeros(actions.shape, bool), infos)
+        self.look(self._all_worlds, seen)
 
     def advance_by_agent(self, actions: bytes) -> tuple[dict[str, Any], ...]:
         """`advance` for a lone world, straight to dicts."""
-        ending = self.play_alone(actions, self._outcomes.numbers)
+        seen, outcomes = np.empty((1, *self._seen_shape), np.float32), self._outcomes
+        ending = self.executor.run(self.play_alone, 1, self.maps, actions, self.acting, outcomes.numbers)
         if self._tracker:
             self._tracker.follow()
-        return self._outcomes.by_agent(self.observe(self._all_worlds)[0], ending)
+        self.look(self._all_worlds, seen)
+        return outcomes.by_agent(seen[0], ending)
+
+    def observe(self, worlds: Array) -> Array:
+        """What the agents of the numbered `worlds` see, as worlds × agents × numbers."""
+        seen = self.executor.empty((len(worlds), *self._seen_shape), np.float32)
+        self.look(self.executor.numbers(worlds), seen)
+        return seen
 
     def hook(self, hook: type) -> Any:
         """As `Task.hook`. Twins are followed from the first episode that starts after someone has asked for them."""
-        if hook in (DifferenceRewardsHook, RewardChangesHook) and not self._tracker:
+        if hook in (DifferenceRewardsHook, RewardChangesHook, ListedChangesHook) and not self._tracker:
             self._tracker = self.make_tracker()
         return super().hook(hook)
 
@@ -163,15 +151,20 @@ class LadderTask(Task):
         """The hook that `RewardChangesHook` describes."""
         return self._followed().reward_changes()
 
-    def text(self, world: int = 0) -> str:
-        return self.scene(world).text()
-
-    def picture(self, world: int = 0) -> Array:
-        from rubi_envs.grid.viewer.picture import draw
-
-        return draw(self.scene(world))
+    def listed_changes(self) -> ListedChanges:
+        """The hook that `ListedChangesHook` describes."""
+        return self._followed().listed
 
     def _followed(self) -> Tracker:
         if not (self._tracker and self._tracker.ready):
             raise RuntimeError("twins are followed from the start of an episode: wrap the task, and then call reset()")
         return self._tracker
+
+
+@lean_kernel
+def _wind_up(span: Span, worlds: Array, steps: int, clocks: Array, acting: Array) -> None:
+    for world in worlds[span.first : span.last]:
+        if world != SKIP:
+            acting[world, :] = True
+            for clock in clocks[world]:
+                clock.steps_left = steps

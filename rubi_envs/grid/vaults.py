@@ -5,14 +5,15 @@ import numpy as np
 from rubi_envs.core.errors import InputError, whole_number
 from rubi_envs.grid import layout
 from rubi_envs.grid.counterfactuals.vaults import VaultTracker
-from rubi_envs.grid.engine import NO_ONE, NOWHERE, play, running
-from rubi_envs.grid.generators.vaults import WALL, Floors, empty_floors, generate, site_for
+from rubi_envs.grid.engine import NO_ONE, NOWHERE
+from rubi_envs.grid.generators.vaults import WALL, empty_floors, generate, site_for
+from rubi_envs.grid.kernels.vaults import describe, find_tiles, play_all
 from rubi_envs.grid.ladder import MAX_VIEW, LadderTask, checked_team
 from rubi_envs.grid.observers.offsets import Offsets
 from rubi_envs.grid.observers.window import Window
-from rubi_envs.grid.outcomes import as_row, note_outcomes
+from rubi_envs.grid.outcomes import for_one_world
 from rubi_envs.grid.viewer.scene import Figure, Scene
-from rubi_envs.jit.decorators import Array, DirectCall, kernel, lean_kernel
+from rubi_envs.jit.decorators import Array
 
 MAX_DEPTH = 4
 
@@ -33,6 +34,8 @@ class Vaults(LadderTask):
         render_mode: None, "human", "ansi" or "rgb_array".
     """
 
+    play_all, play_alone = staticmethod(play_all), staticmethod(for_one_world(play_all))
+
     def __init__(
         self,
         worlds: int = 1,
@@ -51,8 +54,7 @@ class Vaults(LadderTask):
         self.offsets, crew = bool(offsets), self.depth + 1
         self.vaults = checked_team(agents, crew, "vault" if depth == 1 else f"vault of depth {depth}")
         self.site = site_for(self.vaults, self.depth, self.view)
-        self._observer = Offsets(self.site, self.depth, self.view) if offsets else Window(self.site, self.view)
-        self._play_alone = DirectCall(_play_alone)
+        self._observer = Offsets(self.depth, self.view) if offsets else Window(self.view)
         super().__init__(
             name="rubi_vaults_v0",
             worlds=worlds,
@@ -67,26 +69,22 @@ class Vaults(LadderTask):
 
     def allocate(self, worlds: int) -> None:
         super().allocate(worlds)
-        self.floors = empty_floors(self.site, worlds, self.depth)
+        self._site = self.executor.put(self.site)
+        self.maps = self.floors = self.executor.put(empty_floors(self.site, worlds, self.depth))
 
     @property
-    def steps_left(self) -> Array:
-        return self.floors.worlds["steps_left"]
+    def clocks(self) -> Array:
+        return self.floors.worlds
 
     def generate(self, worlds: Array) -> None:
-        generate(self.site, self.floors, worlds, self.rng_states, self.split == "test", self.absent)
+        draws = self.rng_states, self.split == "test"
+        self.executor.run(generate, len(worlds), self._site, self.floors, worlds, *draws, self.absent)
 
-    def play(self, actions: Array) -> tuple[Array, Array, Array, Array]:
-        return _play_all(self.floors, actions, self.acting)
-
-    def play_alone(self, actions: bytes, outcomes: bytearray) -> int:
-        return self._play_alone.run(self.floors, actions, self.acting, outcomes)
-
-    def observe(self, worlds: Array) -> Array:
-        return self._observer(self.floors, worlds, self._max_cycles)
+    def look(self, worlds: Array, seen: Array) -> None:
+        self._observer.look(self.executor, self._site, self.floors, worlds, self._max_cycles, seen)
 
     def make_tracker(self) -> VaultTracker:
-        return VaultTracker(self.floors)
+        return VaultTracker(self.executor, self.floors)
 
     def count_sites(self) -> int:
         """The hook that `SitesHook` describes: each tile is a site."""
@@ -94,7 +92,9 @@ class Vaults(LadderTask):
 
     def sites(self) -> Array:
         """The tile that each agent is in, as worlds × agents."""
-        return np.where(self.absent, 0, self.site.places["tile"][self.floors.agents["cell"]])
+        tiles = self.executor.empty(self.absent.shape, np.int64)
+        self.executor.run(find_tiles, self.worlds, self._site.places, self.floors.agents, tiles)
+        return tiles
 
     def deeds(self, world: int) -> list[list[str]]:
         """For each agent, what it did in the last step of `world`, in words."""
@@ -102,8 +102,9 @@ class Vaults(LadderTask):
         return [["presses a plate"] * pressed + ["claims a vault"] * int(reward) for pressed, reward in agents]
 
     def state(self) -> Array:
-        state = np.empty((self.worlds, self.state_size), np.float32)
-        _describe(self.site.places, self.site.tiles.shape, self.floors, self._max_cycles, state)
+        state = self.executor.empty((self.worlds, self.state_size), np.float32)
+        ground = self._site.places, self.site.tiles.shape
+        self.executor.run(describe, self.worlds, *ground, self.floors, self._max_cycles, state)
         return state
 
     def scene(self, world: int = 0) -> Scene:
@@ -115,67 +116,14 @@ class Vaults(LadderTask):
             marks[doors], marks[plates] = layout.DOORS[number], layout.PLATES[number]
             active[doors] = active[plates] = held[plates]
         goals = landmarks[:, -1]
-        marks[goals], active[goals] = layout.GOAL, ~floors.cells["goal"][world, goals]
+        marks[goals], active[goals] = layout.GOAL, ~floors.cells[world]["goal"][goals]
         figures = [
             Figure(self.site.places[cell].tolist()[:2], False, "@", str(number), 0)
-            for number, cell in enumerate(floors.agents["cell"][world].tolist())
+            for number, cell in enumerate(floors.agents[world]["cell"].tolist())
             if cell != NOWHERE
         ]
-        caption = f"claimed {active[goals].sum()} of {self.vaults}, steps left {self.steps_left[world]}"
+        caption = f"claimed {active[goals].sum()} of {self.vaults}, steps left {self.steps_left[world, 0]}"
         marks, active = (
             it.reshape(-1, self.site.width)[border:-border, border:-border].copy() for it in (marks, active)
         )
         return Scene(marks, active, np.zeros(marks.shape, int), figures, caption)
-
-
-@kernel
-def _play_all(floors: Floors, actions: Array, acting: Array) -> tuple[Array, Array, Array, Array]:
-    results = np.empty(actions.shape), np.empty_like(acting), np.empty_like(actions), np.empty_like(actions)
-    _play_each(floors, actions, acting, *results)
-    return results
-
-
-@kernel
-def _play_alone(floors: Floors, actions: bytes, acting: Array, outcomes: bytearray) -> int:
-    return note_outcomes(_play_all(floors, as_row(actions), acting), outcomes)
-
-
-@lean_kernel
-def _play_each(
-    floors: Floors, actions: Array, acting: Array, rewards: Array, terminated: Array, effective: Array, caused: Array
-) -> None:
-    for world in range(len(actions)):
-        agents, occupants = floors.agents[world], floors.occupants[world]
-        for agent in agents:
-            occupants[agent.cell] = NO_ONE  # For an absent agent this is the last cell, which is wall.
-        play(floors.cells[world], floors.worlds[world], agents, actions[world])
-        goes_on = running(floors.worlds[world])
-        for number, agent in enumerate(agents):
-            if agent.cell != NOWHERE:
-                occupants[agent.cell] = number
-            rewards[world, number] = agent.reward
-            effective[world, number], caused[world, number] = agent.effective_action, agent.caused_change
-            terminated[world, number] = acting[world, number] & (not goes_on)
-            acting[world, number] = goes_on
-
-
-@lean_kernel
-def _describe(places: Array, shape: tuple[int, int], floors: Floors, max_cycles: int, state: Array) -> None:
-    """Fill in `state`: each agent's place; each vault's landmarks, open doors and claim; and the time left."""
-    down, across = np.float32(1 / shape[0]), np.float32(1 / shape[1])
-    for world in range(len(state)):
-        numbers, next = state[world], 0
-        for agent in floors.agents[world]:
-            place = places[agent.cell]
-            numbers[next], numbers[next + 1] = max(place.row, 0) * down, max(place.column, 0) * across
-            next += 2
-        for landmarks in floors.landmarks[world]:
-            for cell in landmarks:
-                numbers[next], numbers[next + 1] = places[cell].row * down, places[cell].column * across
-                next += 2
-            for plate in range(1, len(landmarks), 2):
-                numbers[next] = floors.occupants[world, landmarks[plate]] != NO_ONE
-                next += 1
-            numbers[next] = not floors.cells[world, landmarks[-1]].goal
-            next += 1
-        numbers[next] = floors.worlds[world].steps_left / max_cycles

@@ -1,7 +1,6 @@
 """How this project compiles: the decorators, and the idiom that makes short loops vectorise."""
 
 from collections.abc import Callable
-from pkgutil import resolve_name
 from typing import Any, TypeVar, cast
 
 import numba
@@ -57,28 +56,6 @@ def direct(function: Function, *arguments: Any) -> Function:
     return function.compile(tuple(map(numba.typeof, arguments)))  # type: ignore[attr-defined]
 
 
-class DirectCall:
-    """Calls a kernel `direct`, with the types of its first call's arguments. It is copied and pickled uncompiled.
-
-    Args:
-        function: A kernel that its module holds under its own name.
-    """
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._name = f"{function.__module__}:{function.__name__}"
-        self.run: Callable[..., Any] = self._compile
-
-    def __getstate__(self) -> str:
-        return self._name
-
-    def __setstate__(self, name: str) -> None:
-        self._name, self.run = name, self._compile
-
-    def _compile(self, *arguments: Any) -> Any:
-        self.run = direct(resolve_name(self._name), *arguments)
-        return self.run(*arguments)
-
-
 @inlined
 def padded(count: int) -> int:
     """Round a loop's length up to whole vectors.
@@ -93,6 +70,14 @@ def padded(count: int) -> int:
 def at(start: int, offset: int) -> np.uint64:
     """An index known not to be negative. Numba's test for negative indices would stop vectorisation."""
     return np.uint64(start) + np.uint64(offset)
+
+
+@inlined
+def clear(values: Array) -> None:
+    """Fill contiguous `values` with zeros, in one run. Assigning to a slice would go row by row."""
+    flat = values.flat
+    for place in range(values.size):
+        flat[place] = 0
 
 
 @inlined

@@ -3,6 +3,7 @@
 import numpy as np
 
 from rubi_envs.jit.decorators import Array, inlined, lean_kernel
+from rubi_envs.jit.executor import SKIP, Span
 
 
 def random_state(seed: int | None) -> np.uint64:
@@ -34,12 +35,15 @@ def fill_uniform(states: Array, streams: Array, draws: Array) -> None:
 
 
 @lean_kernel
-def seed_episodes(worlds: Array, given: Array, seed_streams: Array, seeds: Array, states: Array) -> None:
+def seed_episodes(span: Span, worlds: Array, given: Array, seed_streams: Array, seeds: Array, states: Array) -> None:
     """Give each of `worlds` its episode's seed, and start its stream in `states` from that.
 
     The seeds are `given`, and then restart `seed_streams`; or else, if `given` is empty, drawn from those.
     """
-    for place, world in enumerate(worlds):
+    for place in range(span.first, span.last):
+        world = worlds[place]
+        if world == SKIP:
+            continue
         if len(given):
             seeds[world], seed_streams[world] = given[place], ~given[place]
         else:

@@ -30,9 +30,8 @@ def test_a_cold_compile_says_so_and_an_update_to_a_callee_is_not_missed(tmp_path
         return done.stdout, done.stderr
 
     reward, said = run()
-    assert (
-        reward == "1.0\n" and "Compiling rubi_envs.grid.stepping for its first use; later runs start at once." in said
-    )
+    assert reward == "1.0\n"
+    assert "Compiling rubi_envs.grid.kernels.layouts for its first use; later runs start at once." in said
     assert run() == ("1.0\n", "")
     engine = tmp_path / "rubi_envs/grid/engine/rules.py"
     engine.write_text(engine.read_text().replace("agent.reward = 1.0", "agent.reward = 25.0"))

@@ -1,1 +1,1 @@
-"""The ladder's twins, of which only the differences from the real world are kept."""
+"""The grids' twins under replay. Of the ladder's, only the differences from the real world are kept."""

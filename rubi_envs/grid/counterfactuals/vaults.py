@@ -9,24 +9,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rubi_envs.grid.counterfactuals.tracker import CHANGE, Tracker, note_change
+from rubi_envs.core.hooks import ListedChanges
+from rubi_envs.grid.counterfactuals.tracker import Tracker, note_change
 from rubi_envs.grid.engine import AGENT, NO_ONE, NOWHERE, OPPOSITE, RIGHT, Record
 from rubi_envs.grid.engine.moves import move
 from rubi_envs.grid.generators.vaults import GOAL, Floors
 from rubi_envs.jit.decorators import Array, inlined, lean_kernel
+from rubi_envs.jit.executor import SKIP, Executor, Span
 
-SPAN = np.dtype([("start", np.int64), ("strays", np.int32), ("goals", np.int32)])
+EXTENT = np.dtype([("start", np.int32), ("strays", np.int32), ("goals", np.int32)])
 ENTRY = np.dtype([("cell", np.int32), ("value", np.int32)])
 OUT_OF_ROOM = -1
 
 
 class Differences(NamedTuple):
-    """A twin's entries start at `spans[world, absent].start`.
+    """Each world has two sides. A step reads one and writes the other, so that it can be repeated with more room.
 
-    First come its strays, each with the agent's number as its value; then its goals, with 1 if unclaimed in the twin.
+    Attributes:
+        sides: By world, the side that holds its last step.
+        extents: Worlds × 2 × absent agents: where that twin's entries start, and how many strays and goals it has.
+        entries: Worlds × 2 × room. First come a twin's strays, each with the agent's number as its value; then its
+            goals, with 1 if unclaimed in the twin.
     """
 
-    spans: Array
+    sides: Array
+    extents: Array
     entries: Array
 
 
@@ -46,62 +53,100 @@ class Cast(NamedTuple):
 
 
 class VaultTracker(Tracker):
-    """Reads each step's differences from one list and writes them to another, so that it can repeat a step.
+    """On the CPU its lists grow as needed. On a GPU, which could not ask for that, they have room for the worst case.
 
     Args:
+        executor: The batch's.
         floors: The real worlds.
     """
 
-    def __init__(self, floors: Floors) -> None:
-        super().__init__(*floors.agents.shape)
-        self._floors, agents = floors, self.shape[1]
-        room = floors.agents.size + 4 * agents
-        self._last, self._next = (Differences(np.zeros(self.shape, SPAN), np.zeros(room, ENTRY)) for _ in range(2))
-        self._room = np.zeros(room, CHANGE)
-        numbers, actions, taken_by, let_in = (np.zeros(agents, np.int64) for _ in range(4))
-        self._cast = Cast(numbers, np.zeros(agents, AGENT), actions, taken_by, let_in)
+    def __init__(self, executor: Executor, floors: Floors) -> None:
+        (worlds, agents), vaults = floors.agents.shape, floors.landmarks.shape[1]
+        room = (2 if executor.on_cpu else agents) * (agents + vaults)
+        super().__init__(executor, agents, room)
+        sides, extents = np.zeros(worlds, np.int64), np.zeros((worlds, 2, agents), EXTENT)
+        self._floors, spans = floors, executor.spans(worlds)
+        self._differences = executor.put(Differences(sides, extents, np.zeros((worlds, 2, room), ENTRY)))
+        self._scratch = executor.put((np.zeros((spans, agents), AGENT), np.zeros((spans, 4, agents), np.int64)))
 
     def forget(self, worlds: Array) -> None:
-        self._last.spans[worlds] = 0
+        self._executor.run(_forget, len(worlds), worlds, self._differences)
 
     def follow(self) -> None:
-        while (count := _follow(self._floors, self._last, self._next, self._cast, self._room)) == OUT_OF_ROOM:
-            room = 2 * len(self._next.entries)
-            self._next, self._room = self._next._replace(entries=np.zeros(room, ENTRY)), np.zeros(room, CHANGE)
-        self._last, self._next, self.changes = self._next, self._last, self._room[:count]
+        executor, again = self._executor, False
+        while executor.run(_follow, self.shape[0], self._floors, self._differences, self._scratch, self.listed, again):
+            if not executor.on_cpu:
+                return
+            self._differences = self._differences._replace(entries=_doubled(self._differences.entries))
+            self.listed, again = self.listed._replace(changes=_doubled(self.listed.changes)), True
+
+
+def _doubled(lists: Array) -> Array:
+    return np.concatenate([lists, lists], axis=-1)
 
 
 @lean_kernel
-def _follow(floors: Floors, last: Differences, new: Differences, cast: Cast, changes: Array) -> int:
-    """Write the `new` differences of every twin. Return how many `changes` there are, or OUT_OF_ROOM."""
+def _forget(span: Span, worlds: Array, differences: Differences) -> None:
+    for world in worlds[span.first : span.last]:
+        if world != SKIP:
+            for extent in differences.extents[world, differences.sides[world]]:
+                extent.strays = extent.goals = 0
+
+
+@lean_kernel
+def _follow(
+    span: Span,
+    floors: Floors,
+    differences: Differences,
+    scratch: tuple[Array, Array],
+    listed: ListedChanges,
+    again: bool,
+) -> int:
+    """Follow all worlds, or `again` those that were OUT_OF_ROOM. Return how many are so now."""
+    numbers, cramped = scratch[1][span.number], 0
+    cast = Cast(numbers[0], scratch[0][span.number], numbers[1], numbers[2], numbers[3])
+    for world in range(span.first, span.last):
+        if not again or listed.counts[world] == OUT_OF_ROOM:
+            listed.counts[world] = _follow_world(floors, world, differences, cast, listed.changes[world])
+            cramped += listed.counts[world] == OUT_OF_ROOM
+    return cramped
+
+
+@inlined
+def _follow_world(floors: Floors, world: int, differences: Differences, cast: Cast, changes: Array) -> int:
+    """Write the new differences of its twins. Return how many `changes` there are, or OUT_OF_ROOM."""
+    real, cells, occupants, side = (
+        floors.agents[world],
+        floors.cells[world],
+        floors.occupants[world],
+        differences.sides[world],
+    )
+    last, new = differences.entries[world, side], differences.entries[world, 1 - side]
+    most_for_one_twin = len(real) + floors.landmarks.shape[1]
     count = used = 0
-    most_for_one_twin = floors.agents.shape[1] + floors.landmarks.shape[1]
-    for world in range(len(floors.worlds)):
-        real, cells, occupants = floors.agents[world], floors.cells[world], floors.occupants[world]
-        _note_entrances(cells, occupants, real, cast)
-        for absent in range(len(real)):
-            span, new_span = last.spans[world, absent], new.spans[world, absent]
-            new_span.start, new_span.strays, new_span.goals = used, 0, 0
-            if not (span.strays or span.goals or real[absent].reward or cast.let_in[absent] != NO_ONE):
-                continue
-            if used + most_for_one_twin > len(new.entries) or count + most_for_one_twin > len(changes):
-                return OUT_OF_ROOM
-            strays = last.entries[span.start : span.start + span.strays]
-            goals = last.entries[span.start + span.strays : span.start + span.strays + span.goals]
-            size = _gather(cells, occupants, real, absent, strays, goals, cast)
-            move(cells, floors.worlds[world], cast.records[:size], cast.actions)
-            for member in range(size):
-                if cast.records[member].cell != real[cast.numbers[member]].cell:
-                    used = _add(new.entries, used, cast.records[member].cell, cast.numbers[member])
-            new_span.strays = used - new_span.start
-            new_span.goals = _claim(cells, floors.scenery[world], real, absent, goals, cast, size, new.entries[used:])
-            used += new_span.goals
-            count = note_change(changes, count, world, absent, absent, real[absent].reward)
-            for member in range(size):
-                agent = cast.numbers[member]
-                count = note_change(
-                    changes, count, world, absent, agent, real[agent].reward - cast.records[member].reward
-                )
+    _note_entrances(cells, occupants, real, cast)
+    for absent in range(len(real)):
+        old, extent = differences.extents[world, side, absent], differences.extents[world, 1 - side, absent]
+        extent.start, extent.strays, extent.goals = used, 0, 0
+        if not (old.strays or old.goals or real[absent].reward or cast.let_in[absent] != NO_ONE):
+            continue
+        if max(used, count) + most_for_one_twin > len(new):
+            return OUT_OF_ROOM
+        strays = last[old.start : old.start + old.strays]
+        goals = last[old.start + old.strays : old.start + old.strays + old.goals]
+        size = _gather(cells, occupants, real, absent, strays, goals, cast)
+        move(cells, floors.worlds[world, 0], cast.records[:size], cast.actions)
+        for member in range(size):
+            if cast.records[member].cell != real[cast.numbers[member]].cell:
+                used = _add(new, used, cast.records[member].cell, cast.numbers[member])
+        extent.strays = used - extent.start
+        extent.goals = _claim(cells, floors.scenery[world], real, absent, goals, cast, size, new[used:])
+        used += extent.goals
+        count = note_change(changes, count, absent, absent, real[absent].reward)
+        for member in range(size):
+            agent = cast.numbers[member]
+            count = note_change(changes, count, absent, agent, real[agent].reward - cast.records[member].reward)
+    differences.sides[world] = 1 - side
     return count
 
 

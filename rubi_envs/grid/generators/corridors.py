@@ -7,6 +7,7 @@ import numpy as np
 from rubi_envs.grid.engine import AGENT, CELL, LOADS, NOWHERE, OPPOSITE, STAY, UP, WORLD
 from rubi_envs.grid.generators.tiles import Tiles, below, is_test_shape
 from rubi_envs.jit.decorators import Array, inlined, kernel, lean_kernel
+from rubi_envs.jit.executor import SKIP, Span
 
 CREW = 3
 SHORTEST, LONGEST = 6, 10
@@ -71,10 +72,19 @@ def draw_crews(corridors: int) -> Array:
 
 @lean_kernel
 def generate(
-    tiles: Tiles, crews: Array, corridors: Corridors, worlds: Array, rng_states: Array, test: bool, absent: Array
+    span: Span,
+    tiles: Tiles,
+    corridors: Corridors,
+    crews: Array,
+    worlds: Array,
+    rng_states: Array,
+    test: bool,
+    absent: Array,
 ) -> None:
     """Give each of `worlds` a new map, of test shapes or of the others, and take out the agents that are `absent`."""
-    for world in worlds:
+    for world in worlds[span.first : span.last]:
+        if world == SKIP:
+            continue
         for tile in range(tiles.number):
             length = SHORTEST + below(rng_states, world, LONGEST - SHORTEST + 1)
             spots = corridors.spots[world, tile]

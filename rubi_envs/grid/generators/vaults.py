@@ -14,6 +14,7 @@ import numpy as np
 from rubi_envs.grid.engine import AGENT, CELL, MOVES, NO_ONE, NOWHERE, OPPOSITE, RIGHT, UP, WORLD, Record
 from rubi_envs.grid.generators.tiles import Tiles, arrange, below, is_test_shape
 from rubi_envs.jit.decorators import Array, inlined, lean_kernel
+from rubi_envs.jit.executor import SKIP, Span
 
 FLOOR, WALL, DOOR, PLATE, GOAL = range(5)
 NEAREST_PLATE, FARTHEST_PLATE = 2, 4
@@ -49,6 +50,7 @@ class Floors(NamedTuple):
     """The state of a batch of vaults. Every array starts with the axis of worlds.
 
     Attributes:
+        worlds: A row of one WORLD record.
         cells: By cell, the engine's records. A goal that has been claimed is no longer a `goal` there.
         scenery: By cell, FLOOR, WALL, DOOR, PLATE or GOAL.
         occupants: By cell, the number of the agent on it, or NO_ONE.
@@ -90,7 +92,7 @@ def _around(tiles: Tiles) -> Array:
 
 def empty_floors(site: Site, worlds: int, depth: int) -> Floors:
     """Room for `worlds` maps on `site`, with vaults of `depth` doors."""
-    records, cells = np.zeros(worlds, WORLD), len(site.places)
+    records, cells = np.zeros((worlds, 1), WORLD), len(site.places)
     records["has_plates"] = records["open_ended"] = True
     return Floors(
         records,
@@ -103,10 +105,14 @@ def empty_floors(site: Site, worlds: int, depth: int) -> Floors:
 
 
 @lean_kernel
-def generate(site: Site, floors: Floors, worlds: Array, rng_states: Array, test: bool, absent: Array) -> None:
+def generate(
+    span: Span, site: Site, floors: Floors, worlds: Array, rng_states: Array, test: bool, absent: Array
+) -> None:
     """Give each of `worlds` a new map, of test shapes or of the others, and take out the agents that are `absent`."""
     crew = floors.agents.shape[1] // site.tiles.number
-    for world in worlds:
+    for world in worlds[span.first : span.last]:
+        if world == SKIP:
+            continue
         cells, scenery, occupants = floors.cells[world], floors.scenery[world], floors.occupants[world]
         for cell in range(len(cells)):
             cells[cell], scenery[cell], occupants[cell] = site.bare_cells[cell], site.bare_scenery[cell], NO_ONE

@@ -5,7 +5,8 @@ from gymnasium import spaces
 
 from rubi_envs.grid.engine import NOWHERE, STAY, UP
 from rubi_envs.grid.generators.corridors import CREW, Corridors
-from rubi_envs.jit.decorators import Array, DirectCall, at, lean_kernel
+from rubi_envs.jit.decorators import Array, at, clear, lean_kernel
+from rubi_envs.jit.executor import SKIP, Executor, Span
 
 TIME, LOAD, POST, WAY_ON, WAY_BACK, CELLS = 0, 1, 2, 5, 9, 13
 """Where each part starts."""
@@ -25,24 +26,29 @@ class AlongCorridor:
     helpers from scorers, and what local reward teaches the scorers would carry over to the helpers.
 
     Args:
-        crews: Corridors × 3 numbers of agents.
         view: How many cells an agent sees in each direction.
     """
 
-    def __init__(self, crews: Array, view: int) -> None:
-        self._crews, self._view, self.size = crews, view, cell_flags(view + 1, True)
-        self.space, self._observe = spaces.Box(0, 1, (self.size,)), DirectCall(_observe)
+    def __init__(self, view: int) -> None:
+        self._view, self.size = view, cell_flags(view + 1, True)
+        self.space = spaces.Box(0, 1, (self.size,))
 
-    def __call__(self, corridors: Corridors, worlds: Array, max_cycles: int) -> Array:
-        """What the agents see in the numbered `worlds` of `corridors`, as worlds × agents × numbers."""
-        seen = np.zeros((len(worlds), self._crews.size, self.size), np.float32)
-        self._observe.run(corridors, self._crews, np.ascontiguousarray(worlds, np.intp), max_cycles, self._view, seen)
-        return seen
+    def look(
+        self, executor: Executor, corridors: Corridors, crews: Array, worlds: Array, max_cycles: int, seen: Array
+    ) -> None:
+        """For each of `worlds` that is not SKIP, write what its agents see to the row of `seen` in the same place."""
+        executor.run(_observe, len(worlds), corridors, crews, worlds, max_cycles, self._view, seen)
 
 
 @lean_kernel
-def _observe(corridors: Corridors, crews: Array, worlds: Array, max_cycles: int, view: int, seen: Array) -> None:
-    for place, world in enumerate(worlds):
+def _observe(
+    span: Span, corridors: Corridors, crews: Array, worlds: Array, max_cycles: int, view: int, seen: Array
+) -> None:
+    for place in range(span.first, span.last):
+        world = worlds[place]
+        if world == SKIP:
+            continue
+        clear(seen[place])
         time_left = corridors.worlds[world, 0].steps_left / max_cycles
         for tile in range(len(crews)):
             agents, last = corridors.agents[world, tile], corridors.lengths[world, tile] - 1

@@ -5,7 +5,8 @@ from gymnasium import spaces
 
 from rubi_envs.grid.engine import NO_ONE, NOWHERE, Record
 from rubi_envs.grid.generators.vaults import WALL, Floors, Site
-from rubi_envs.jit.decorators import Array, DirectCall, Sized, at, inlined, kernel
+from rubi_envs.jit.decorators import Array, Sized, at, inlined, lean_kernel
+from rubi_envs.jit.executor import SKIP, Executor, Span
 
 TIME, IN_TILE, OWN_VAULT, ANY_VAULT, NEIGHBOURS, LANDMARKS = 0, 1, 3, 4, 5, 9
 """Where each part starts. After the landmarks come the doors, the teammates and the walls."""
@@ -19,22 +20,22 @@ class Offsets:
     """docs/ladder.md lists the numbers. An offset of x cells is x ÷ (|x| + 1), so that the last steps stand out.
 
     Args:
-        site: The ground, with a border of at least `view`.
         depth: How many doors a vault has.
-        view: How many cells of wall an agent sees in each direction.
+        view: How many cells of wall an agent sees in each direction. The map's border must be as wide.
     """
 
-    def __init__(self, site: Site, depth: int, view: int) -> None:
-        self._site, self._sizes = site, ((True,) * depth, (True,) * (2 * view + 1))
+    def __init__(self, depth: int, view: int) -> None:
+        self._sizes = (True,) * depth, (True,) * (2 * view + 1)
         doors, teammates, walls = part_starts.py_func(depth)  # type: ignore[attr-defined]
         low = np.zeros(walls + (2 * view + 1) ** 2, np.float32)
         low[IN_TILE:OWN_VAULT] = low[LANDMARKS:doors] = low[teammates + 1 : walls : 3] = -1
         low[teammates + 2 : walls : 3] = -1
-        self.space, self._observe = spaces.Box(low, np.ones_like(low)), DirectCall(_observe)
+        self.space, self.size = spaces.Box(low, np.ones_like(low)), len(low)
 
-    def __call__(self, floors: Floors, worlds: Array, max_cycles: int) -> Array:
-        """What the agents see in the numbered `worlds` of `floors`, as worlds × agents × numbers."""
-        return self._observe.run(self._site, floors, np.ascontiguousarray(worlds, np.intp), max_cycles, *self._sizes)
+    def look(self, executor: Executor, site: Site, floors: Floors, worlds: Array, max_cycles: int, seen: Array) -> None:
+        """For each of `worlds` that is not SKIP, write what its agents see to the row of `seen` in the same place."""
+        scratch = executor.empty((executor.spans(len(worlds)), 3, seen.shape[1]), np.int64)
+        executor.run(_observe, len(worlds), site, floors, worlds, max_cycles, self._sizes, scratch, seen)
 
 
 @inlined
@@ -44,35 +45,26 @@ def part_starts(depth: int) -> tuple[int, int, int]:
     return doors, doors + depth, doors + depth + 3 * (depth + 1)
 
 
-@kernel
-def _observe(site: Site, floors: Floors, worlds: Array, max_cycles: int, doors: Sized, window: Sized) -> Array:
-    agents = floors.agents.shape[1]
-    seen = np.empty((len(worlds), agents, part_starts(len(doors))[2] + len(window) ** 2), np.float32)
-    first_in_tile, next_in_tile = np.empty(site.tiles.number, np.int64), np.empty(agents, np.int64)
-    unclaimed = np.empty(site.tiles.number, np.bool_)
-    _observe_each(
-        site, floors, worlds, max_cycles, len(doors), len(window), first_in_tile, next_in_tile, unclaimed, seen
-    )
-    return seen
-
-
-@inlined
-def _observe_each(
+@lean_kernel
+def _observe(
+    span: Span,
     site: Site,
     floors: Floors,
     worlds: Array,
     max_cycles: int,
-    depth: int,
-    window: int,
-    first_in_tile: Array,
-    next_in_tile: Array,
-    unclaimed: Array,
+    sizes: tuple[Sized, Sized],
+    scratch: Array,
     seen: Array,
 ) -> None:
+    depth, window = len(sizes[0]), len(sizes[1])
     doors, teammates, walls = part_starts(depth)
-    for place, world in enumerate(worlds):
+    first_in_tile, next_in_tile, unclaimed = scratch[span.number, 0], scratch[span.number, 1], scratch[span.number, 2]
+    for place in range(span.first, span.last):
+        world = worlds[place]
+        if world == SKIP:
+            continue
         agents, occupants, scenery = floors.agents[world], floors.occupants[world], floors.scenery[world]
-        time_left = floors.worlds[world].steps_left / max_cycles
+        time_left = floors.worlds[world, 0].steps_left / max_cycles
         _sort_into_tiles(site, floors, world, first_in_tile, next_in_tile, unclaimed)
         for number, agent in enumerate(agents):
             numbers, cell = seen[place, number], agent.cell
@@ -113,7 +105,7 @@ def _sort_into_tiles(
     site: Site, floors: Floors, world: int, first_in_tile: Array, next_in_tile: Array, unclaimed: Array
 ) -> None:
     """Link each tile's agents into a list, and note whose vault is `unclaimed`."""
-    for tile in range(len(unclaimed)):
+    for tile in range(site.tiles.number):
         first_in_tile[tile], unclaimed[tile] = NO_ONE, floors.cells[world, floors.landmarks[world, tile, -1]].goal
     for number, agent in enumerate(floors.agents[world]):
         if agent.cell != NOWHERE:

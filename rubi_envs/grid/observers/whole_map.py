@@ -7,6 +7,7 @@ import numpy as np
 from rubi_envs.grid.engine import LOADS, NOWHERE, Record
 from rubi_envs.grid.layout import Parts
 from rubi_envs.jit.decorators import Array, at, inlined, lean_kernel
+from rubi_envs.jit.executor import Span
 
 
 def sizes(agents: int, doors: int, has_depot: bool) -> tuple[int, int]:
@@ -46,7 +47,7 @@ def _describe(part: tuple[Any, Any, Any], has_depot: bool, row: Array, place: in
 
 
 @lean_kernel
-def observe_all(cells: Array, worlds: Array, agents: Array, parts: Parts, seen: Array) -> None:
-    """`observe` for every world, into worlds × agents × numbers."""
-    for world in range(len(worlds)):
-        observe(cells, worlds[world], agents[world], len(parts.doors), len(parts.depot) > 0, seen[world])
+def observe_all(span: Span, maps: Array, worlds: Array, agents: Array, parts: Parts, seen: Array) -> None:
+    """`observe` for the worlds of `span`, into worlds × agents × numbers."""
+    for world in range(span.first, span.last):
+        observe(maps[0], worlds[world], agents[world], len(parts.doors), len(parts.depot) > 0, seen[world])

@@ -6,6 +6,7 @@ from gymnasium import spaces
 from rubi_envs.grid.engine import NO_ONE, NOWHERE
 from rubi_envs.grid.generators.vaults import DOOR, GOAL, PLATE, WALL, Floors, Site
 from rubi_envs.jit.decorators import Array, Sized, at, inlined, lean_kernel
+from rubi_envs.jit.executor import SKIP, Executor, Span
 
 WALLS, SHUT_DOORS, PLATES, GOALS, AGENTS = range(5)
 LAYERS = 5
@@ -15,28 +16,29 @@ class Window:
     """Five layers of flags, each row by row: walls, shut doors, plates, unclaimed goals and agents. Then the time left.
 
     Args:
-        site: The ground, with a border of at least `view`.
-        view: How many cells an agent sees in each direction.
+        view: How many cells an agent sees in each direction. The map's border must be as wide.
     """
 
-    def __init__(self, site: Site, view: int) -> None:
-        self._width, self._side = site.width, (True,) * (2 * view + 1)
+    def __init__(self, view: int) -> None:
+        self._side = (True,) * (2 * view + 1)
         self.size = LAYERS * len(self._side) ** 2 + 1
         self.space = spaces.Box(0, 1, (self.size,))
 
-    def __call__(self, floors: Floors, worlds: Array, max_cycles: int) -> Array:
-        """What the agents see in the numbered `worlds` of `floors`, as worlds × agents × numbers."""
-        seen = np.empty((len(worlds), floors.agents.shape[1], self.size), np.float32)
-        layers = np.empty((LAYERS, floors.scenery.shape[1]), np.float32)
-        _observe(floors, worlds, max_cycles, self._width, self._side, layers, seen)
-        return seen
+    def look(self, executor: Executor, site: Site, floors: Floors, worlds: Array, max_cycles: int, seen: Array) -> None:
+        """For each of `worlds` that is not SKIP, write what its agents see to the row of `seen` in the same place."""
+        scratch = executor.empty((executor.spans(len(worlds)), LAYERS, len(site.places)), np.float32)
+        executor.run(_observe, len(worlds), floors, worlds, max_cycles, site.width, self._side, scratch, seen)
 
 
 @lean_kernel
 def _observe(
-    floors: Floors, worlds: Array, max_cycles: int, width: int, side: Sized, layers: Array, seen: Array
+    span: Span, floors: Floors, worlds: Array, max_cycles: int, width: int, side: Sized, scratch: Array, seen: Array
 ) -> None:
-    for place, world in enumerate(worlds):
+    layers = scratch[span.number]
+    for place in range(span.first, span.last):
+        world = worlds[place]
+        if world == SKIP:
+            continue
         _paint(floors, world, layers)
         for number, agent in enumerate(floors.agents[world]):
             numbers = seen[place, number]
@@ -49,7 +51,7 @@ def _observe(
                     start, first_cell = (layer * len(side) + row) * len(side), corner + row * width
                     for column in range(len(side)):
                         numbers[at(start, column)] = layers[layer, at(first_cell, column)]
-            numbers[-1] = floors.worlds[world].steps_left / max_cycles
+            numbers[-1] = floors.worlds[world, 0].steps_left / max_cycles
 
 
 @inlined

@@ -16,6 +16,7 @@ from rubi_envs.grid.observers.corridor import (
 )
 from rubi_envs.grid.planners.scripted import ScriptedPolicy
 from rubi_envs.jit.decorators import Array
+from rubi_envs.jit.executor import Executor
 
 VIEW = 2
 
@@ -45,4 +46,7 @@ class RelayPolicy(ScriptedPolicy):
         return np.where(seen[:, LOAD] > 0, np.where(can_pass, PASS, on), back)
 
     def _two_cells(self, worlds: Array) -> Array:
-        return AlongCorridor(self.task.crews, VIEW)(self.task.corridors, worlds, self.task.max_cycles)
+        task, observer = self.task, AlongCorridor(VIEW)
+        seen = np.empty((len(worlds), task.crews.size, observer.size), np.float32)
+        observer.look(Executor(), task.corridors, task.crews, worlds, task.max_cycles, seen)
+        return seen

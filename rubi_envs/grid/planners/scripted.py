@@ -22,6 +22,7 @@ class ScriptedPolicy(ABC):
 
     def __init__(self, task: Any) -> None:
         bare: Any = as_batch(task).unwrapped
+        bare.require_cpu("a scripted policy")
         self.task, self._size = bare, bare.observation_space(bare.possible_agents[0]).shape[0]
         self.better_view: Callable[[Array], Array] | None = None
         """From the numbers of the task's worlds to what the policy needs to see, if the observations lack that."""

@@ -13,6 +13,7 @@ from rubi_envs.grid.engine import RIGHT, STAY, UP
 from rubi_envs.grid.observers.offsets import IN_TILE, LANDMARKS, OWN_VAULT, Offsets, part_starts
 from rubi_envs.grid.planners.scripted import ScriptedPolicy
 from rubi_envs.jit.decorators import Array, inlined, kernel
+from rubi_envs.jit.executor import Executor
 
 UNREACHED, BARRED = 1000, 2000
 
@@ -33,7 +34,10 @@ class VaultsPolicy(ScriptedPolicy):
         return _choose_all(seen, self.task.depth)
 
     def _offsets(self, worlds: Array) -> Array:
-        return Offsets(self.task.site, self.task.depth, 1)(self.task.floors, worlds, self.task.max_cycles)
+        task, observer = self.task, Offsets(self.task.depth, 1)
+        seen = np.empty((len(worlds), len(task.possible_agents), observer.size), np.float32)
+        observer.look(Executor(), task.site, task.floors, worlds, task.max_cycles, seen)
+        return seen
 
 
 @kernel

@@ -1,0 +1,1 @@
+"""The engine over many worlds of each kind of grid."""
