@@ -9,31 +9,20 @@ from rubi_envs.adapters.instances import Factory
 from rubi_envs.core.agents import default_actions
 from rubi_envs.core.batch import Seeds, Step
 from rubi_envs.core.errors import InputError, whole_number
-from rubi_envs.core.hooks import RewardChangesHook, SitesHook
-from rubi_envs.core.infos import UNSHAPED, Infos
+from rubi_envs.core.hooks import ListedChangesHook, RewardChangesHook, SitesHook, implements
+from rubi_envs.core.infos import CAUSED_CHANGE, UNSHAPED, Infos
 from rubi_envs.core.policy import Policy
 from rubi_envs.core.twins import TwinSettings
-from rubi_envs.jit.decorators import Array, lean_kernel
+from rubi_envs.jit.decorators import Array
 from rubi_envs.jit.rng import random_state
 from rubi_wrappers.hooks import reward_changes, usable_hook
+from rubi_wrappers.sharing.batches import Events, begin_all, helpers_from_lists, helpers_from_twins, share_all
 from rubi_wrappers.sharing.changes import Changes, Detector
-from rubi_wrappers.sharing.ledger import DEPTH, Ledger, empty_ledger, note_step, note_step_by_site
+from rubi_wrappers.sharing.ledger import DEPTH, empty_ledger
 from rubi_wrappers.sharing.moving_back import LAGS, SHARES
-from rubi_wrappers.sharing.rules import (
-    COUNTERFACTUAL,
-    DESIGNER,
-    HISTORY,
-    ROUNDING,
-    RULES,
-    Earnings,
-    Payout,
-    begin_episode,
-    list_helpers,
-    redistribute,
-    redistribute_by_site,
-)
+from rubi_wrappers.sharing.rules import COUNTERFACTUAL, DESIGNER, HISTORY, ROUNDING, RULES, Earnings, Payout
 from rubi_wrappers.teams import Teams, team_labels
-from rubi_wrappers.wrapper import Wrapper
+from rubi_wrappers.wrapper import ByAgent, Wrapper, info_row
 
 
 class Redistribute(Wrapper):
@@ -81,8 +70,12 @@ class Redistribute(Wrapper):
         self._ledger = empty_ledger(self.worlds, len(agents), most_actions, self._site_count if self._sites else 0)
         self._ledger.rng_states[:] = np.random.SeedSequence().generate_state(len(self._ledger.clocks), np.uint64)
         self._no_sites = np.zeros((self.worlds, 0), np.int64)
-        self._no_helpers = np.zeros(self.acting.size + 1, np.int64), np.zeros(0, np.int64)
-        self._hook = None
+        self._no_actions = np.zeros(self.acting.shape, np.int64)
+        self._no_helpers = np.zeros((self.worlds, len(agents) + 1), np.int64), np.zeros(0, np.int64)
+        self._everyone, self._detects = np.ones((1, len(agents)), bool), detect_change is not None
+        self._quiet_steps = [0]
+        """How far a lone world's ledger is behind. It is in a list since setting a wrapper's attribute is slow."""
+        self._hook: Any = None
         if self._rule != COUNTERFACTUAL:
             if default_action is not None:
                 default_actions(env, default_action)
@@ -94,48 +87,80 @@ class Redistribute(Wrapper):
             )
         else:
             self._hook = hook
+        self._lists = implements(self._hook, ListedChangesHook)
 
     def on_begin(self, worlds: Array, seeds: Seeds, observations: Array) -> Infos:
+        self._catch_up()
         if seeds is not None:
             for part in self._ledger:
                 part.reshape(self.worlds, part.size // self.worlds)[worlds] = 0
             first_states = np.array([[random_state(seed)] for seed in seeds], np.uint64).reshape(-1, 1)
             offsets = np.arange(self._site_count, dtype=np.uint64)
             self._ledger.rng_states.reshape(self.worlds, -1)[worlds] = first_states + offsets
-        _begin_all(self._ledger, worlds, self._site_count, self._rule)
+        self.executor.run(
+            begin_all, len(worlds), self._ledger, self.executor.numbers(worlds), self._site_count, self._rule
+        )
         self._changes.begin(worlds, observations)
-        return self._no_shares(len(worlds))
+        shape = len(worlds), len(self._teams), DEPTH
+        return {SHARES: np.zeros(shape), LAGS: np.zeros(shape, np.int64)}
 
     def shaped(self, actions: Array, acted: Array, step: Step) -> Array:
         if step.rewards.ndim > 2:
             raise InputError("Redistribute needs one reward for each agent, and these are vectors")
-        numbered = self._numbered(actions, acted)
-        earnings = Earnings(step.rewards, acted, self._teams, *self._helpers(actions, step))
-        step.infos.update(self._no_shares(self.worlds))
-        payout = Payout(step.rewards.copy(), step.infos[SHARES], step.infos[LAGS])
-        changes = self._changes.read(step, acted)
-        _share_all(self._ledger, self._rule, self._where(), numbered, *changes, earnings, payout)
+        self._catch_up()
+        executor, shape = self.executor, (*acted.shape, DEPTH)
+        numbered, rewards = self._numbered(actions, acted), executor.floats(step.rewards)
+        earnings = Earnings(rewards, acted, self._teams, *self._helpers(actions, rewards, step))
+        payout = Payout(executor.empty(acted.shape), executor.zeros(shape), executor.zeros(shape, np.int64))
+        events = Events(self._where(), numbered, *self._changes.read(step, acted))
+        executor.run(share_all, self.worlds, self._ledger, self._rule, events, earnings, payout)
+        step.infos[SHARES], step.infos[LAGS] = payout.shares, payout.lags
         return payout.rewards
+
+    @property
+    def steps_by_agent(self) -> bool:
+        return super().steps_by_agent and not self._detects
+
+    def shaped_by_agent(self, actions: bytes, rewards: ByAgent, infos: ByAgent, paid: bool) -> Array | None:
+        eventful = paid
+        for info in infos.values():
+            eventful = eventful or info[CAUSED_CHANGE]
+        if eventful:
+            rows = {UNSHAPED: info_row(infos, UNSHAPED), CAUSED_CHANGE: info_row(infos, CAUSED_CHANGE, np.int64)}
+            unused: Any = None
+            step = Step(unused, np.array([list(rewards.values())]), unused, unused, rows)
+            shaped = self.shaped(np.array([list(actions)]), self._everyone, step)
+            shares, lags = rows[SHARES][0], rows[LAGS][0]
+        else:
+            self._quiet_steps[0] += 1
+            if self.twins:
+                self.twins.follow_alone()
+            shaped, shares, lags = None, np.zeros((len(infos), DEPTH)), np.zeros((len(infos), DEPTH), np.int64)
+        for number, info in enumerate(infos.values()):
+            info[SHARES], info[LAGS] = shares[number], lags[number]
+        return shaped
+
+    def _catch_up(self) -> None:
+        """A step with no change and no reward only moves the ledger's clocks."""
+        if self._quiet_steps[0]:
+            self._ledger.clocks["now"] += self._quiet_steps[0]
+            self._quiet_steps[0] = 0
 
     def _where(self) -> Array:
         """Each agent's site, as worlds × agents; or worlds × 0 if the environment has none."""
         if not self._sites:
             return self._no_sites
-        sites = np.array(self._sites.sites(), np.int64, order="C")
-        if sites.shape != self.acting.shape or sites.view(np.uint64).max() >= self._site_count:
+        sites = self.executor.copy_below(np.asarray(self._sites.sites(), np.int64), self._site_count)
+        if sites is None or sites.shape != self.acting.shape:
             raise InputError(f"the hook sites must give each agent a number from 0 to {self._site_count - 1}")
         return sites
-
-    def _no_shares(self, worlds: int) -> Infos:
-        shape = worlds, len(self._teams), DEPTH
-        return {SHARES: np.zeros(shape), LAGS: np.zeros(shape, np.int64)}
 
     def _numbered(self, actions: Array, acted: Array) -> Array:
         """The actions as the history counts them. The other rules read none."""
         if self._rule != HISTORY:
-            return np.zeros(acted.shape, np.int64)
+            return self._no_actions
         if actions.dtype != object:
-            return actions
+            return self.executor.numbers(actions)
         numbered = np.zeros(acted.shape, np.int64)
         given = [-1 if action is None else int(action) - self._first_action for action in actions[acted]]
         if not all(0 <= number < self._ledger.counts.shape[2] for number in given):
@@ -143,23 +168,32 @@ class Redistribute(Wrapper):
         numbered[acted] = given
         return numbered
 
-    def _helpers(self, actions: Array, step: Step) -> tuple[Array, Array]:
-        """The `starts` and `helpers` of `Earnings`, for all worlds' agents in one row."""
-        own = step.infos[UNSHAPED]
+    def _helpers(self, actions: Array, rewards: Array, step: Step) -> tuple[Array, Array]:
+        """The `starts` of `Earnings`, with a row for each world, and the `helpers` of all worlds in one row."""
+        executor, own = self.executor, self.executor.floats(step.infos[UNSHAPED])
+        kernel: Any
         if self.twins:
-            in_twins = self.twins.follow(actions, step)
-            listed = np.zeros(own.size + 1, np.int64), np.empty(in_twins.size, np.int64)
-            _list_all(step.rewards, own, in_twins, *listed)
-            return listed
-        if not self._hook or not (step.rewards > 0).any():
-            return self._no_helpers
+            kernel, source = helpers_from_twins, executor.floats(self.twins.follow(actions, step))
+            room = source[0].size
+        elif self._lists:
+            kernel, source = helpers_from_lists, self._hook.listed_changes()
+            room = source.changes.shape[1]
+        else:
+            return self._helpers_by_hook(own) if self._hook and (rewards > 0).any() else self._no_helpers
+        starts = executor.empty(self._no_helpers[0].shape, np.int64)
+        helpers = executor.empty((self.worlds, room), np.int64).ravel()
+        executor.run(kernel, self.worlds, rewards, own, source, starts, helpers)
+        return starts, helpers
+
+    def _helpers_by_hook(self, own: Array) -> tuple[Array, Array]:
         changes = reward_changes(self._hook, *own.shape).tocoo()
         changes.sum_duplicates()
         world, helper = np.divmod(changes.row.astype(np.int64), own.shape[1])
         needed = changes.data > ROUNDING * np.abs(own[world, changes.col])
         earners = (world * own.shape[1] + changes.col)[needed]
         starts = np.r_[0, np.bincount(earners, minlength=own.size).cumsum()]
-        return starts, helper[needed][np.argsort(earners, kind="stable")]
+        by_world = np.column_stack([starts[:-1].reshape(own.shape), starts[own.shape[1] :: own.shape[1]]])
+        return by_world, helper[needed][np.argsort(earners, kind="stable")]
 
 
 def _action_range(by_agent: dict[str, spaces.Space]) -> tuple[int, int]:
@@ -169,53 +203,3 @@ def _action_range(by_agent: dict[str, spaces.Space]) -> tuple[int, int]:
         raise InputError("the history rule counts actions, so it needs Discrete ones; the other rules do not")
     first = min(int(space.start) for space in discrete)
     return first, max(int(space.start + space.n) for space in discrete) - first
-
-
-@lean_kernel
-def _begin_all(ledger: Ledger, worlds: Array, sites: int, rule: int) -> None:
-    for world in worlds:
-        for site in range(world * sites, (world + 1) * sites):
-            begin_episode(ledger, site, rule)
-
-
-@lean_kernel
-def _list_all(rewards: Array, own: Array, in_twins: Array, starts: Array, helpers: Array) -> None:
-    agents = own.shape[1]
-    for world in range(len(own)):
-        first, earned = world * agents, False
-        for agent in range(agents):
-            starts[first + agent + 1] = starts[first]
-            earned |= rewards[world, agent] > 0
-        if earned:
-            list_helpers(own[world], in_twins[world], starts[first:], helpers)
-
-
-@lean_kernel
-def _share_all(
-    ledger: Ledger,
-    rule: int,
-    sites: Array,
-    actions: Array,
-    changed: Array,
-    caused: Array,
-    earnings: Earnings,
-    payout: Payout,
-) -> None:
-    """`earnings` and `payout` have a first axis of worlds here."""
-    count = len(ledger.clocks) // len(actions)
-    for world in range(len(actions)):
-        acted = earnings.acted[world]
-        here = Earnings(
-            earnings.rewards[world], acted, earnings.teams, earnings.starts[world * len(acted) :], earnings.helpers
-        )
-        paid = Payout(payout.rewards[world], payout.shares[world], payout.lags[world])
-        if sites.shape[1]:
-            rows = range(world * count, (world + 1) * count)
-            note_step_by_site(ledger, rows, sites[world], changed[world], actions[world], acted, caused[world])
-            redistribute_by_site(ledger, rows.start, sites[world], rule, here, paid)
-        else:
-            anything = changed[world]
-            for cause in caused[world]:
-                anything |= cause != 0
-            note_step(ledger, world, anything, actions[world], acted, caused[world])
-            redistribute(ledger, world, rule, here, paid)

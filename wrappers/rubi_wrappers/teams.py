@@ -62,6 +62,10 @@ class Scopes:
         # Numpy is slow to reduce a short last axis, and quick to multiply by it.
         return values @ np.ones((len(self.labels), 1)) if axis == values.ndim - 1 else values.sum(axis, keepdims=True)
 
+    def members(self) -> tuple[Array, Array]:
+        """For compiled code: `order` and `starts`, such that scope s is `order[starts[s] : starts[s + 1]]`."""
+        return self._order, np.append(self._starts, len(self._order))
+
     def places(self) -> Array:
         """Each agent's place within its scope, from 0."""
         return np.argsort(self._order) - self._starts[self.labels]

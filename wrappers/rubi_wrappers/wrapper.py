@@ -1,6 +1,7 @@
 """What all wrappers share."""
 
-from typing import Any
+from functools import cache
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +16,10 @@ COPIED = ["worlds", "possible_agents", "observation_spaces", "action_spaces", "m
 COPIED += ["default_action", "can_signal", "keeps_final_state", "reusable"]
 SHARED = frozenset({"state_space", "render_mode", "action_count"})
 NOT_GIVEN: Any = object()
+ByAgent = dict[str, Any]
+STEPS = frozenset({"advance", "shaped"}), frozenset({"advance_by_agent", "shaped_by_agent"})
+RESTARTS = frozenset({"reset_worlds", "on_begin"}), frozenset({"restart_finished"})
+"""The plain methods that a subclass may override, and the shortcuts for them."""
 
 
 class Wrapper(Batch):
@@ -30,6 +35,8 @@ class Wrapper(Batch):
         env: A batch or a PettingZoo environment.
     """
 
+    takes_tensors: ClassVar[bool] = False
+    """Whether it works on a batch that is on a GPU."""
     twins: Twins | None = None
     outside: Any
     """What the user holds: this batch, or its ParallelEnv."""
@@ -45,7 +52,10 @@ class Wrapper(Batch):
         return wrapper.outside
 
     def __init__(self, env: Any) -> None:
+        if not self.takes_tensors:
+            env.require_cpu(type(self).__name__)
         self.env: Batch = env
+        self.executor = env.executor.another(env.worlds, len(env.possible_agents))
         vars(self).update({name: getattr(env, name) for name in COPIED})
         self._shared = SHARED | getattr(env.unwrapped, "argument_names", frozenset())
 
@@ -70,6 +80,17 @@ class Wrapper(Batch):
         """
         return step.rewards
 
+    def shaped_by_agent(self, actions: bytes, rewards: ByAgent, infos: ByAgent, paid: bool) -> Array | None:
+        """An optional shortcut: `shaped` for a lone world of a grid, or None if the `rewards` stay as they are.
+
+        Args:
+            actions: One for each agent.
+            rewards: What `env` paid.
+            infos: What `env` returned, with `unshaped_reward`. This method may add to them.
+            paid: Whether any of these rewards is not 0.
+        """
+        return None
+
     def on_begin(self, worlds: Array, seeds: Seeds, observations: Array) -> Infos:
         """Take note that episodes have started, and return any infos to add.
 
@@ -86,18 +107,42 @@ class Wrapper(Batch):
         observations, infos = self.env.reset_worlds(worlds, seeds, options)
         if self.twins:
             self.twins.begin(worlds, observations, infos, options)
-        nothing = np.zeros((len(worlds), self.acting.shape[1], *self.env.reward_shape))
+        nothing = self.executor.zeros((len(worlds), self.acting.shape[1], *self.env.reward_shape))
         return observations, {**infos, UNSHAPED: nothing, **self.on_begin(worlds, seeds, observations)}
 
+    def restart_finished(self, observations: Array, infos: Infos) -> None:
+        if _has_shortcut(type(self), RESTARTS) and (not self.twins or self.twins.compiled):
+            self.env.restart_finished(observations, infos)
+        else:
+            super().restart_finished(observations, infos)
+
+    @property
+    def steps_by_agent(self) -> bool:
+        return self.env.steps_by_agent and _has_shortcut(type(self), STEPS) and (not self.twins or self.twins.compiled)
+
+    def advance_by_agent(self, actions: bytes) -> tuple[ByAgent, ...]:
+        """`advance` for the checked `actions` of a lone world, straight to dicts. It needs `steps_by_agent`."""
+        result = self.env.advance_by_agent(actions)  # type: ignore[attr-defined]
+        rewards, infos, paid = result[1], result[4], False
+        for agent, reward in rewards.items():
+            if infos[agent].setdefault(UNSHAPED, reward) or reward:
+                paid = True
+        shaped = self.shaped_by_agent(actions, rewards, infos, paid)
+        if shaped is not None:
+            rewards.update(zip(infos, shaped.tolist()[0], strict=True))
+        return result
+
     def advance(self, actions: Array) -> Step:
-        acted = self.acting.copy()
+        executor = self.executor
+        acted = executor.copy(self.acting)
         if self.twins:
             self.twins.before_step()
         step = self.env.advance(actions)
         if UNSHAPED not in step.infos:
-            step.infos[UNSHAPED] = step.rewards.copy()
+            step.infos[UNSHAPED] = executor.copy(step.rewards)
         rewards = self.shaped(actions, acted, step)
-        if np.count_nonzero(acted) < acted.size:
+        # On a GPU, counting would mean waiting. There a finished world pays 0 anyway.
+        if executor.on_cpu and np.count_nonzero(acted) < acted.size:
             rewards[~(acted | self.acting | step.terminated | step.truncated)] = 0
             rewards[~acted.any(axis=1)] = 0
         return Step(step.observations, rewards, step.terminated, step.truncated, step.infos)
@@ -129,6 +174,9 @@ class Wrapper(Batch):
     def finished(self) -> Array:
         return self.env.finished()
 
+    def require_running(self) -> None:
+        self.env.require_running()
+
     def checked(self, actions: ArrayLike) -> Array:
         return self.env.checked(actions)
 
@@ -152,3 +200,16 @@ class Wrapper(Batch):
 
     def render(self, world: int = 0) -> Array | str | None:
         return self.env.render(world)
+
+
+def info_row(infos: ByAgent, key: str, dtype: Any = np.float64) -> Array:
+    """The info `key` of a lone world's `infos`, as 1 × agents."""
+    return np.array([[info[key] for info in infos.values()]], dtype)
+
+
+@cache
+def _has_shortcut(cls: type, methods: tuple[frozenset[str], frozenset[str]]) -> bool:
+    """Whether no class has changed the plain `methods` since the shortcuts, which would pass it by, were written."""
+    plain, shortcuts = methods
+    last = next(vars(it) for it in cls.__mro__ if not (plain | shortcuts).isdisjoint(vars(it)))
+    return not shortcuts.isdisjoint(last)

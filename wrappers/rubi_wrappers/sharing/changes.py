@@ -31,9 +31,9 @@ class Changes:
         """By world, whether there was a change, apart from any that has a cause; and by world and agent, the causes."""
         changed = np.zeros(len(acted), bool)
         if not self._detect:
-            return changed, step.infos[CAUSED_CHANGE] if CAUSED_CHANGE in step.infos else np.zeros(
-                acted.shape, np.int64
-            )
+            caused = step.infos[CAUSED_CHANGE] if CAUSED_CHANGE in step.infos else np.zeros(acted.shape, np.int64)
+            whole = np.ascontiguousarray(caused if caused.dtype == np.int64 else caused != 0, np.int64)
+            return changed, whole.reshape(acted.shape)
         caused = np.zeros(acted.shape, np.int64)
         for world, present in enumerate(acted):
             after = self._by_agent(step.observations[world], present)
