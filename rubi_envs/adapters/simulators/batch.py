@@ -67,7 +67,8 @@ class Simulated(Batch):
     def reset_worlds(self, worlds: Array, seeds: Seeds, options: Options) -> tuple[Array, Infos]:
         # Every episode gets a seed of its own, which is what lets a twin repeat it.
         given = np.array([] if seeds is None else [seed % 2**64 for seed in seeds], np.uint64)
-        seed_episodes(worlds, given, self._seed_streams, self.episode_seeds, np.empty_like(self.episode_seeds))
+        state = self._seed_streams, self.episode_seeds, np.empty_like(self.episode_seeds)
+        self.executor.run(seed_episodes, len(worlds), self.executor.numbers(worlds), given, *state)
         self.simulator.reset(worlds, self.episode_seeds[worlds])
         self.acting[worlds] = True
         observations, masks = self.simulator.view
@@ -102,6 +103,7 @@ class Simulated(Batch):
 
     def _hold(self, simulator: Simulator) -> None:
         self.simulator, self.worlds = simulator, simulator.worlds
+        self.executor = self.executor.another(self.worlds, len(self.possible_agents))
         self.acting = np.zeros((self.worlds, len(self.possible_agents)), bool)
         self.episode_seeds = np.zeros(self.worlds, np.uint64)
         self._seed_streams = np.random.SeedSequence().generate_state(self.worlds, np.uint64)
