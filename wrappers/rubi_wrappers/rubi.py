@@ -12,11 +12,12 @@ from rubi_envs.core.agents import default_actions
 from rubi_envs.core.errors import InputError, whole_number
 from rubi_envs.core.hooks import RewardChangesHook
 from rubi_envs.core.policy import Policy
-from rubi_envs.core.twins import MAX_TWINS, count_twins, reacts
+from rubi_envs.core.twins import MAX_TWINS, reacts
 from rubi_envs.runtime.progress import Progress, silent
 from rubi_wrappers.hooks import usable_hook
 from rubi_wrappers.partitioning.clustering import Hierarchy
-from rubi_wrappers.partitioning.episodes import Actions, Prober
+from rubi_wrappers.partitioning.cues import Actions
+from rubi_wrappers.partitioning.episodes import Prober
 from rubi_wrappers.partitioning.partition import Partition
 from rubi_wrappers.partitioning.probe import Findings, Probe
 from rubi_wrappers.partitioning.split import Split
@@ -51,7 +52,6 @@ class RUBI(Wrapper):
         self._teams = team_labels(self.possible_agents, teams or "all")
         self._given_default, self._policy = default_action, policy
         if not usable_hook(env, RewardChangesHook, default_action, policy):
-            count_twins(np.arange(len(self._teams)))
             default_actions(env, default_action)
         env.keep_factory(factory)
         self._findings: Findings | None = None

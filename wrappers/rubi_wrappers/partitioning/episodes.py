@@ -1,6 +1,7 @@
-"""One episode of a probe: play it, and see how each agent's absence changes each reward."""
+"""One episode of a probe: play it, and see how each absence changes each reward."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,26 +9,21 @@ from scipy import sparse
 
 from rubi_envs.adapters.instances import discard, unseen
 from rubi_envs.adapters.parallel import THE_WORLD
-from rubi_envs.core.agents import default_actions, require_agents
-from rubi_envs.core.batch import MAX_EPISODE_STEPS, Batch
+from rubi_envs.core.agents import default_actions
+from rubi_envs.core.batch import MAX_EPISODE_STEPS, Batch, Step
 from rubi_envs.core.errors import InputError
 from rubi_envs.core.hooks import RewardChangesHook
-from rubi_envs.core.infos import ACTION_MASK, Infos
-from rubi_envs.core.masks import RandomActions, is_legal, made_legal
-from rubi_envs.core.policy import Policy, has_memory, takes_infos
-from rubi_envs.core.twins import Twins, TwinSettings
+from rubi_envs.core.twins import REPLAY, Twins, TwinSettings
 from rubi_envs.core.values import own_copy
 from rubi_envs.jit.decorators import Array
 from rubi_envs.runtime.global_generators import undisturbed
+from rubi_envs.twins.informers import Informers
 from rubi_wrappers.hooks import reward_changes, usable_hook
-
-Actions = Policy | Sequence[Any] | Array | None
-Chooser = Callable[[Batch, Array, Infos, int], Any]
-"""From a lone world, its observations, its infos and the step's number to a joint action, or None to stop."""
+from rubi_wrappers.partitioning.cues import Chooser, Cue, blank_recording
 
 
 class Episode(NamedTuple):
-    """Row t × agents + r of `changes` is L(real) − L(r absent) in step t, and `shifted` if that twin drew otherwise.
+    """Row t × twins + r of `changes` is L(real) − L(twin r) in step t, and `shifted` if that twin drew otherwise.
 
     `actions`, `acted` and `rewards` are steps × agents. `seen_by` has, for each agent that no reward felt, the agents
     that saw its absence. `removed` is False if absent agents only played the default action.
@@ -41,6 +37,11 @@ class Episode(NamedTuple):
     seen_by: dict[int, set[int]]
     removed: bool
 
+    def rounding(self) -> float:
+        """How far apart two equal differences of these rewards may come out."""
+        single = (self.rewards == self.rewards.astype(np.float32)).all() and (self.rewards % 1).any()
+        return float(np.abs(self.rewards).max() * (1e-6 if single else 1e-12))
+
 
 class Prober:
     """Plays episodes on new copies of an environment, here or in another process.
@@ -53,83 +54,86 @@ class Prober:
 
     def __init__(self, env: Batch, default_action: Any, policy: Any) -> None:
         self.base, self.default_action, self.policy = env.fresh(1), default_action, policy
+        self.agents = len(env.possible_agents)
         self.hooked = bool(usable_hook(self.base, RewardChangesHook, default_action, policy))
         self.knows_default = default_action is not None or env.default_action is not None
 
-    def play(self, seed: int, choose: Chooser, idle: Collection[int] = ()) -> Episode:
-        """One episode from `seed`, in which the agents numbered in `idle` play the default whatever is chosen."""
-        with undisturbed(seed):
+    def play(self, cue: Cue, pools: Array | None = None, sights: bool = False) -> Episode:
+        """Play one episode.
+
+        Args:
+            cue: Which.
+            pools: Twins × agents: who is absent from each twin. By default, twin r lacks agent r.
+            sights: With pools, report not the changes in rewards, but 1 for each agent that sees something else.
+        """
+        with self._world(cue) as world:
+            if self.hooked:
+                return self._episode(world, None, cue)
+            everyone = np.arange(self.agents)
+            policy = REPLAY if pools is not None and self.policy is None and not sights else self.policy
+            settings = TwinSettings(everyone, np.zeros_like(everyone), self.default_action, policy, pools=pools)
+            with closing(world.make_twins(settings)) as twins:
+                if sights and pools is not None:
+                    twins.informers = Sightings(world.possible_agents, len(pools))
+                elif twins.informers:
+                    twins.informers.thorough = True
+                return self._episode(world, twins, cue)
+
+    def repeatable(self, cue: Cue) -> Cue:
+        """`cue`, such that it gives the same episode however often it is played. A policy may not, unrecorded."""
+        if cue.recording or not callable(cue.actions):
+            return cue
+        recording = blank_recording(cue.actions)
+        with self._world(cue) as world:
+            recording.joint_actions.extend(joint for joint, *_ in self._steps(world, None, cue, keep_joint=True))
+        return cue._replace(recording=recording)
+
+    @contextmanager
+    def _world(self, cue: Cue) -> Iterator[Batch]:
+        with undisturbed(cue.seed):
             if self.base.reusable:
-                return self._play(self.base, seed, choose, idle)
+                yield self.base
+                return
             world = self.base.fresh(1)
             try:
                 unseen(world.layers()[0])
-                return self._play(world, seed, choose, idle)
+                yield world
             finally:
                 discard(world)
 
-    def chooser(self, actions: Actions, iteration: int, seed: int) -> Chooser:
-        """What chooses in the episode numbered `iteration`, for the `actions` that `RUBI.probe` takes."""
-        if actions is None:
-            at_random = RandomActions(self.base.action_spaces, seed)
-            return lambda world, observations, infos, step: at_random(_masks(infos))
-        if callable(actions):
-            return _by_policy(actions)
-        joint = actions[iteration]
-        return lambda world, observations, infos, step: self._legal(
-            _in_order(joint, world) if isinstance(joint, Mapping) else joint, infos
-        )
-
-    def replayer(self, episode: Episode) -> Chooser:
-        """The actions of `episode` again. An agent that had left by then plays the default."""
-        defaults = self._defaults()
-
-        def choose(world: Batch, observations: Array, infos: Infos, step: int) -> Any:
-            if step == len(episode.actions):
-                return None
-            played = zip(episode.actions[step], episode.acted[step], defaults, strict=True)
-            return self._legal([action if acted else default for action, acted, default in played], infos)
-
-        return choose
-
-    def _play(self, world: Batch, seed: int, choose: Chooser, idle: Collection[int]) -> Episode:
-        if self.hooked:
-            return self._steps(world, None, world.hook(RewardChangesHook), seed, choose, idle)
-        everyone = np.arange(world.acting.size)
-        twins = world.make_twins(TwinSettings(everyone, np.zeros_like(everyone), self.default_action, self.policy))
-        try:
-            return self._steps(world, twins, None, seed, choose, idle)
-        finally:
-            twins.close()
-
     def _steps(
-        self, world: Batch, twins: Twins | None, hook: Any, seed: int, choose: Chooser, idle: Collection[int]
-    ) -> Episode:
-        observations, infos = world.reset_worlds(THE_WORLD, [seed], None)
-        informers = twins.informers if twins else None
+        self, world: Batch, twins: Twins | None, cue: Cue, keep_joint: bool = False
+    ) -> Iterator[tuple[Any, Array, Array, Step]]:
+        """For each real step: a copy of what was chosen, if asked for; the checked actions; who acted; the result."""
+        choose = Chooser(cue, world, self._defaults if self.knows_default else None)
+        observations, infos = world.reset_worlds(THE_WORLD, [cue.seed], None)
+        if not world.acting.any():
+            raise InputError("the environment has no agents after a reset")
         if twins:
             twins.begin(THE_WORLD, observations, infos, None)
-        if informers:
-            informers.thorough = True
-        shifted = np.zeros(world.acting.size, bool)
-        defaults = self._defaults() if idle else []
-        steps: list[tuple[Any, ...]] = []
-        while world.acting.any() and (joint := choose(world, observations[0], infos, len(steps))) is not None:
-            if len(steps) == MAX_EPISODE_STEPS:
-                raise InputError(f"an episode is still running after {MAX_EPISODE_STEPS:,} steps: give it a time limit")
-            if idle:
-                joint = self._legal([defaults[k] if k in idle else it for k, it in enumerate(joint)], infos)
-            acted, actions = world.acting[0].copy(), world.checked([joint])
+        for number in range(MAX_EPISODE_STEPS + 1):
+            if not world.acting.any() or (joint := choose(observations[0], infos, number)) is None:
+                return
+            kept, acted = keep_joint and own_copy(joint), world.acting[0].copy()
+            actions = world.checked(joint[None] if cue.actions is None and type(joint) is np.ndarray else [joint])
             step = world.advance(actions)
             _check_rewards(step.rewards)
+            yield kept, actions, acted, step
+            observations, infos = step.observations, step.infos
+        raise InputError(f"an episode is still running after {MAX_EPISODE_STEPS:,} steps: give it a time limit")
+
+    def _episode(self, world: Batch, twins: Twins | None, cue: Cue) -> Episode:
+        hook: Any = None if twins else world.hook(RewardChangesHook)
+        informers = twins.informers if twins else None
+        shifted: Any = False if twins else np.zeros(self.agents, bool)
+        steps: list[tuple[Any, ...]] = []
+        for _, actions, acted, step in self._steps(world, twins, cue):
             if twins:
                 changes, shifted = step.rewards - twins.follow(actions, step)[0], shifted | twins.shifted()
+                changes = informers.taken() if isinstance(informers, Sightings) else changes
             else:
-                changes = reward_changes(hook, 1, len(acted))
-            observations, infos = step.observations, step.infos
+                changes = reward_changes(hook, 1, self.agents)
             steps.append((changes, shifted, actions[0], acted, step.rewards[0]))
-        if not steps:
-            raise InputError("the environment has no agents after a reset")
         by_step, shifts, *rest = zip(*steps, strict=True)
         stacked = sparse.csr_array(np.concatenate(by_step)) if twins else sparse.vstack(by_step, format="csr")
         stacked.sum_duplicates()
@@ -140,21 +144,27 @@ class Prober:
     def _defaults(self) -> list[Any]:
         return list(default_actions(self.base, self.default_action).values())
 
-    def _legal(self, joint: Any, infos: Infos) -> Any:
-        """`joint`, with the default in the place of each action that a mask rules out."""
-        if (masks := _masks(infos)) is None:
-            return joint
-        defaults = self._defaults() if self.knows_default else joint
-        return [
-            action if action is None or is_legal(space, mask, action) else made_legal(space, mask, default)
-            for space, mask, action, default in zip(
-                self.base.action_spaces.values(), masks, joint, defaults, strict=True
-            )
-        ]
 
+class Sightings(Informers):
+    """Takes the place of the watch for informers, and notes all who see something else in each of `twins` twins."""
 
-def _masks(infos: Infos) -> Array | None:
-    return infos[ACTION_MASK][0] if ACTION_MASK in infos else None
+    def __init__(self, agents: list[str], twins: int) -> None:
+        super().__init__(agents, 1, np.zeros(len(agents), int), np.zeros(len(agents), int))
+        self._seen = np.zeros((twins, len(agents)))
+
+    def twins_to_compare(self, world: int) -> set[int]:
+        return set(range(len(self._seen)))
+
+    def note_observations(self, world: int, twin: int, differing: Array) -> None:
+        self._seen[twin, differing] = 1
+
+    def note_rewards(self, rewards: Array, in_twins: Array, present: Array) -> None:
+        """Rewards end no one's watch here."""
+
+    def taken(self) -> Array:
+        """Twins × agents: 1 for those who have seen something else since the last call."""
+        seen, self._seen = self._seen, np.zeros_like(self._seen)
+        return seen
 
 
 def _check_rewards(rewards: Array) -> None:
@@ -162,22 +172,3 @@ def _check_rewards(rewards: Array) -> None:
         raise InputError("RUBI needs one reward for each agent, and these are vectors: weight them into one first")
     if not np.isfinite(rewards).all():
         raise InputError("the environment paid a reward that is not a finite number")
-
-
-def _by_policy(policy: Any) -> Chooser:
-    wants_infos = takes_infos(policy)
-
-    def choose(world: Batch, observations: Array, infos: Infos, step: int) -> Any:
-        if step == 0 and has_memory(policy):
-            policy.reset()
-        present = zip(world.possible_agents, observations, world.acting[0], strict=True)
-        seen = {agent: observation for agent, observation, acts in present if acts}
-        return _in_order(policy(seen, infos=world.infos_by_agent(infos, 0)) if wants_infos else policy(seen), world)
-
-    return choose
-
-
-def _in_order(actions: Mapping[str, Any], world: Batch) -> list[Any]:
-    acting = {agent: None for agent, acts in zip(world.possible_agents, world.acting[0], strict=True) if acts}
-    require_agents({agent: None for agent in actions if agent in acting or agent not in world.action_spaces}, acting)
-    return [own_copy(actions.get(agent)) for agent in world.possible_agents]

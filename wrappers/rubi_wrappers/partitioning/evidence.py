@@ -25,7 +25,7 @@ class Evidence:
     def add(self, episode: Episode) -> None:
         changes = episode.changes
         if episode.shifted.any():
-            self.shifted += self._folded(abs(_rows(changes, episode.shifted)))
+            self.shifted += folded(abs(_rows(changes, episode.shifted)))
             changes = _rows(changes, ~episode.shifted)
         rows = max(changes.shape[0], len(self._sightings))
         clean = np.pad(~episode.shifted, (0, rows - changes.shape[0]))
@@ -35,7 +35,7 @@ class Evidence:
         # Adding each episode to the whole sum would copy all of that every time.
         while len(self._sums) > 1 and self._sums[-2].nnz < 2 * self._sums[-1].nnz:
             self._merge_last()
-        self._rounding = max(self._rounding, _rounding(episode.rewards))
+        self._rounding = max(self._rounding, episode.rounding())
 
         row, column, value = self._steady
         kept = ~clean[row] | (np.abs(changes[row, column] - value) <= self._rounding) if len(row) else row.astype(bool)
@@ -54,7 +54,7 @@ class Evidence:
         return self._sums[0]
 
     def impact(self) -> sparse.csr_array:
-        return self._folded(self._clean) + self.shifted
+        return folded(self._clean) + self.shifted
 
     def constant_sources(self) -> Array:
         """The numbers of the agents whose absence seems to make a constant difference to another's reward."""
@@ -82,14 +82,16 @@ class Evidence:
         again = (self._sightings[row] > 1) & may_be_constant
         if again.any():
             changed = changed > sparse.csr_array((again[again], (row[again], column[again])), self._clean.shape)
-        return self._folded(changed)
+        return folded(changed)
 
-    def _folded(self, by_step: sparse.csr_array) -> sparse.csr_array:
-        """Sum over the steps."""
-        if by_step.shape[0] == self.agents:
-            return by_step
-        entries = by_step.tocoo()
-        return sparse.csr_array((entries.data, (entries.row % self.agents, entries.col)), (self.agents, self.agents))
+
+def folded(by_step: sparse.csr_array) -> sparse.csr_array:
+    """Agents × agents: the sum over the steps."""
+    agents = by_step.shape[1]
+    if by_step.shape[0] == agents:
+        return by_step
+    entries = by_step.tocoo()
+    return sparse.csr_array((entries.data, (entries.row % agents, entries.col)), (agents, agents))
 
 
 def _lengthened(matrix: sparse.csr_array, rows: int) -> sparse.csr_array:
@@ -104,9 +106,3 @@ def _rows(matrix: sparse.csr_array, keep: Array) -> sparse.csr_array:
         if keep.any()
         else sparse.csr_array(matrix.shape)
     )
-
-
-def _rounding(rewards: Array) -> float:
-    """How far apart two equal differences of such rewards may come out."""
-    single = (rewards == rewards.astype(np.float32)).all() and (rewards != np.rint(rewards)).any()
-    return float(np.abs(rewards).max() * (1e-6 if single else 1e-12))

@@ -10,11 +10,13 @@ from scipy.sparse.csgraph import connected_components
 from rubi_envs.core.errors import InputError
 from rubi_envs.core.values import same
 from rubi_envs.jit.decorators import Array
-from rubi_envs.runtime.jobs import map_in_processes
 from rubi_envs.runtime.progress import Progress
 from rubi_wrappers.partitioning import noise
-from rubi_wrappers.partitioning.episodes import Actions, Episode, Prober
-from rubi_wrappers.partitioning.evidence import Evidence
+from rubi_wrappers.partitioning.cues import Actions, Cue, Script
+from rubi_wrappers.partitioning.episodes import Episode, Prober
+from rubi_wrappers.partitioning.evidence import Evidence, folded
+from rubi_wrappers.partitioning.pooling.player import Player
+from rubi_wrappers.partitioning.pooling.trials import Trials
 
 REPLAYS = (4, 16)
 """The test for noise is made after this many replays of each episode, and ends once no pair is in doubt."""
@@ -38,8 +40,10 @@ class Probe:
     def __init__(
         self, prober: Prober, teams: Array, iterations: int, seed: int, actions: Actions, jobs: int, progress: Progress
     ) -> None:
-        self._prober, self._teams, self._actions, self._jobs, self._progress = prober, teams, actions, jobs, progress
+        self._prober, self._teams, self._jobs, self._progress = prober, teams, jobs, progress
         self._seeds = np.random.default_rng(seed).integers(2**31, size=(iterations, 1 + REPLAYS[-1])).tolist()
+        self._cues = [Cue(seeds[0], actions, number) for number, seeds in enumerate(self._seeds)]
+        self._seed, self._player = seed, Player(Trials(prober), np.ones(len(teams), bool), seed, jobs)
         self._evidence = Evidence(len(teams))
         self._scripts: list[Episode] = []
         self._seen_by: dict[int, set[int]] = {}
@@ -50,6 +54,7 @@ class Probe:
 
     def run(self) -> Findings:
         """Play the episodes, and weigh what they show."""
+        self._cues = self._player.find_blocks(self._cues, self._progress)
         self._play_all()
         self._challenge_constants()
         linked, impact = self._evidence.certain(self._may_be_constant), self._evidence.impact()
@@ -65,7 +70,7 @@ class Probe:
     def _play_all(self) -> None:
         iterations, scripts = len(self._seeds), self._scripts
         actions_vary = rewards_differ = False
-        for played, episode in enumerate(self._episodes((number, ()) for number in range(iterations)), 1):
+        for played, episode in enumerate(self._player.episodes(self._cues), 1):
             self._evidence.add(episode)
             self._steps += len(episode.rewards)
             # An agent that only plays the default when absent could have chosen that, so its impact is not constant.
@@ -91,11 +96,6 @@ class Probe:
                 "the agents all got the same, shared reward in every step: RUBI needs local rewards that differ"
             )
 
-    def _episodes(self, plans: Iterable[tuple[int, Collection[int]]]) -> Iterator[Episode]:
-        """For each number of an iteration, and the agents that are to play the default in it, the episode."""
-        calls = ((self._prober, self._seeds[number][0], self._actions, number, idle) for number, idle in plans)
-        return map_in_processes(_play, calls, self._jobs)
-
     def _idle_plans(self, agents: Array) -> list[tuple[int, Collection[int]]]:
         """Episodes in which `agents` play the default, each alone if they are few."""
         count = min(len(agents), MOST_IDLE_EPISODES)
@@ -104,18 +104,32 @@ class Probe:
     def _challenge_constants(self) -> None:
         """A coupling is constant only if it is the same when the agent stays and plays the default."""
         plans = self._idle_plans(self._evidence.constant_sources()) if self._may_be_constant else []
-        for (_, idle), episode in zip(plans, self._episodes(plans) if plans else (), strict=True):
-            self._evidence.challenge(episode, list(idle))
+        cues = [self._cues[number]._replace(idle=idle, recording=None) for number, idle in plans]
+        for cue, episode in zip(cues, self._player.episodes(cues) if cues else (), strict=True):
+            self._evidence.challenge(episode, list(cue.idle))
 
     def _informed(self, impact: sparse.csr_array) -> sparse.csr_array:
         """Links from each agent that no reward felt to those who saw its absence: it may help by what it tells them."""
         felt = impact.sum(axis=1) > 0
+        watches = self._prober.policy is None and self._prober.base.can_signal
+        if self._player.pooled and watches and self._rewards_vary and not felt.all():
+            self._look_for_seers(~felt)
         pairs = [(agent, seer) for agent, seers in self._seen_by.items() if not felt[agent] for seer in seers]
         if not (pairs and self._rewards_vary):
             return sparse.csr_array(impact.shape)
         # How much it matters is unknown, so it counts as a typical link.
         weight = np.median(impact.data) if impact.nnz else 1.0
         return sparse.csr_array((np.full(len(pairs), weight), np.transpose(pairs)), impact.shape)
+
+    def _look_for_seers(self, unfelt: Array) -> None:
+        """Probe the `unfelt` agents again, for changes in what the others see."""
+        player = Player(Trials(self._prober, sights=True), unfelt, self._seed, self._jobs)
+        player.find_blocks(self._cues, self._progress)
+        for played, episode in enumerate(player.episodes(self._cues), 1):
+            for agent, seer in np.transpose(folded(episode.changes).nonzero()).tolist():
+                if agent != seer:
+                    self._seen_by.setdefault(agent, set()).add(seer)
+            self._progress("Looking for informers", played / len(self._cues))
 
     def _settle_doubts(self, linked: sparse.csr_array) -> tuple[sparse.csr_array, bool]:
         """`linked` and the pairs with only shifted changes that are not noise; and whether the rest surely are."""
@@ -143,15 +157,15 @@ class Probe:
             if not in_doubt().any():
                 break
             places = [(number, replay, ()) for replay in range(first, last) for number in range(len(scripts))]
-            for played, (place, total) in enumerate(zip(places, self._replays(places), strict=True), 1):
-                changes[place[:2]] = total[rows, columns]
+            for played, (place, total) in enumerate(zip(places, self._replays(places, rows, columns), strict=True), 1):
+                changes[place[:2]] = total
                 self._progress("Testing for noise", (first + played / len(scripts)) / REPLAYS[-1])
             linked = linked + pairs(noise.agree(changes[:, :last], self._may_be_constant))
         if self._may_be_constant and in_doubt().any():
             steady = in_doubt() & noise.agree(changes, False)
             for number, idle in self._idle_plans(np.unique(rows[steady])):
-                totals = self._replays([(number, replay, idle) for replay in range(REPLAYS[-1])])
-                moved = noise.means_differ(changes, np.array([total[rows, columns] for total in totals]))
+                totals = self._replays([(number, replay, idle) for replay in range(REPLAYS[-1])], rows, columns)
+                moved = noise.means_differ(changes, np.array(list(totals)))
                 linked = linked + pairs(steady & moved & np.isin(rows, list(idle)))
         settled = not in_doubt().any()
         if not settled and len(scripts) >= noise.FEWEST_EPISODES:
@@ -164,10 +178,15 @@ class Probe:
         rows, columns = self._evidence.shifted.nonzero()
         return linked + pairs(~in_doubt()), settled
 
-    def _replays(self, places: Iterable[tuple[int, int, Collection[int]]]) -> Iterator[Array]:
-        """For each iteration, replay and set of idle agents, the total changes under that replay's seed."""
-        calls = ((self._prober, self._seeds[it][1 + replay], self._scripts[it], idle) for it, replay, idle in places)
-        return map_in_processes(_replay, calls, self._jobs)
+    def _replays(
+        self, places: Iterable[tuple[int, int, Collection[int]]], rows: Array, columns: Array
+    ) -> Iterator[Array]:
+        """For each iteration, replay and set of idle agents: those pairs' total changes under that replay's seed."""
+        # Teammates who react must follow their policy in the real world too, or every reaction would be a change.
+        policy = self._prober.policy if callable(self._prober.policy) else None
+        scripts = [Script(it.actions, it.acted) if policy is None else policy for it in self._scripts]
+        cues = [Cue(self._seeds[it][1 + replay], scripts[it], 0, idle) for it, replay, idle in places]
+        return (folded(it.changes)[rows, columns] for it in self._player.unshared(cues, np.unique(rows)))
 
 
 def _groups(linked: sparse.csr_array) -> Array:
@@ -179,18 +198,6 @@ def _joining(groups: Array, linked: sparse.csr_array) -> bool:
     """Whether any link runs between two of the `groups`."""
     rows, columns = linked.nonzero()
     return bool((groups[rows] != groups[columns]).any())
-
-
-def _play(prober: Prober, seed: int, actions: Actions, iteration: int, idle: Collection[int]) -> Episode:
-    return prober.play(seed, prober.chooser(actions, iteration, seed), idle)
-
-
-def _replay(prober: Prober, seed: int, script: Episode, idle: Collection[int]) -> Array:
-    """Agents × agents: the changes summed over the episode."""
-    # Teammates who react must follow their policy in the real world too, or every reaction would be a change.
-    choose = prober.chooser(prober.policy, 0, seed) if callable(prober.policy) else prober.replayer(script)
-    changes = prober.play(seed, choose, idle).changes
-    return changes.toarray().reshape(-1, changes.shape[1], changes.shape[1]).sum(axis=0)
 
 
 def _actions_differ(first: Episode, other: Episode) -> bool:
