@@ -34,7 +34,7 @@ class SimulatorTwins(Twins):
     def __init__(self, base: "Simulated", settings: TwinSettings) -> None:
         self._base, self._real, self._actions = base, base.simulator, TwinActions(base, settings)
         self._reactions, self.count = self._actions.reactions, len(self._actions.absent) + 1
-        *self._twins, self._control = (self._real.another(base.worlds) for _ in range(self.count))
+        *self._twins, self._control = (self._real.twin() for _ in range(self.count))
         self._scouts = Scouts(self._control, self._actions.idle)
         if settings.policy is None and base.can_signal:
             self.informers = Informers(base.possible_agents, base.worlds, settings.twin_of, settings.scopes)

@@ -49,9 +49,7 @@ class Simulated(Batch):
 
     @property
     def reports_changes(self) -> bool:  # type: ignore[override]
-        other = self.fresh(1)
-        other.reset(0)
-        return CAUSED_CHANGE in other.step([[copy.deepcopy(it).sample() for it in self.action_spaces.values()]]).infos
+        return CAUSED_CHANGE in self.fresh(1).reset(0)[1]
 
     def layers(self, world: int = 0) -> list[Any]:
         return [self, self.env]
@@ -72,7 +70,9 @@ class Simulated(Batch):
         self.simulator.reset(worlds, self.episode_seeds[worlds])
         self.acting[worlds] = True
         observations, masks = self.simulator.view
-        infos = {} if masks is None else {ACTION_MASK: masks[worlds]}
+        # A simulator's infos may be left over from the last episode, so a reset gives zeros in their place.
+        infos = {key: np.zeros_like(values[worlds]) for key, values in self.simulator.infos().items()}
+        infos |= {} if masks is None else {ACTION_MASK: masks[worlds]}
         return self.observation_layout.joined(mapped(itemgetter(worlds), observations)), infos
 
     def checked(self, actions: ArrayLike) -> Array:

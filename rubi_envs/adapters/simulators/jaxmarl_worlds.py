@@ -38,7 +38,12 @@ class JaxMARLWorlds(Simulator):
         self.time_limit = limit if isinstance(limit, int) else None
         self.action_spaces = {agent: action_space(env, agent) for agent in env.agents}
         self._rules = Rules(env, self.action_spaces)
-        seen = jax.eval_shape(self._rules.reset_one, np.zeros(2, np.uint32))[1]
+        key, actions = (
+            np.zeros(2, np.uint32),
+            [np.zeros(it.shape or (), it.dtype) for it in self.action_spaces.values()],
+        )
+        state, seen, _ = jax.eval_shape(self._rules.reset_one, key)
+        self._info_forms = jax.eval_shape(self._rules.step_one, state, key, np.uint32(0), actions)[-1]
         self.observation_spaces = {
             agent: observation_space(env, agent, it) for agent, it in zip(env.agents, seen, strict=True)
         }
@@ -67,6 +72,7 @@ class JaxMARLWorlds(Simulator):
         # Resetting all the worlds and keeping some needs one compiled function, however many there are.
         states, *view = _reset_all(self._rules, keys)
         self._take(worlds, states, keys)
+        self._infos = {name: np.zeros((self.worlds, *it.shape), it.dtype) for name, it in self._info_forms.items()}
         return self._view(*view)
 
     def _reset_as(self, other: Self, worlds: Array, seeds: Array) -> None:

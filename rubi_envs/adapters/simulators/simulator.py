@@ -117,6 +117,10 @@ class Simulator(ABC):
                 masks[:, agent, : sizes[agent]] = mask
         return masks | (own & ~masks.any(axis=2, keepdims=True))
 
+    def twin(self) -> Self:
+        """Another of the same size, which the user will never touch."""
+        return self.another(self.worlds)
+
     def hand_on_changes(self, others: Sequence[Self]) -> None:  # noqa: B027
         """Set on the environments of `others` what the user has set on this one."""
 
@@ -130,7 +134,7 @@ class Simulator(ABC):
 
     @abstractmethod
     def infos(self) -> Infos:
-        """What the environment told of the latest step, as arrays of worlds × agents."""
+        """What the environment told in the latest reset or step, as arrays of worlds × agents."""
 
     def _start(self, worlds: Array, view: View) -> None:
         starting = np.zeros_like(self.running)

@@ -102,7 +102,8 @@ def _write(array: Any, index: Any, values: Any) -> bool:
         return True
     if 0 in (array.stride() if torch.is_tensor(array) else array.strides):  # Its entries share their memory.
         return False
-    array[index] = values
+    with torch.inference_mode():
+        array[index] = values
     return True
 
 

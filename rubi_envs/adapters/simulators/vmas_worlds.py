@@ -35,7 +35,7 @@ class VMASWorlds(Simulator):
                 f"FromVMAS takes a function that makes the environment, such as "
                 f'lambda: vmas.make_env("balance", num_envs=32, max_steps=100), not {type(factory).__name__}'
             )
-        self._factory = factory
+        self._factory, self._hidden = factory, False
         # A scenario may draw while it is built, and its twins must be built alike.
         self._streams: list[Any] = [
             torch.Generator().manual_seed(0).get_state(),
@@ -68,6 +68,11 @@ class VMASWorlds(Simulator):
         self.hand_on_changes([other])
         return other
 
+    def twin(self) -> Self:
+        twin = self.another(self.worlds)
+        twin._hidden = True
+        return twin
+
     def hand_on_changes(self, others: Sequence[Self]) -> None:
         self._note_changes()
         for other in others:
@@ -88,17 +93,18 @@ class VMASWorlds(Simulator):
         env, small = self.env, (seeds % 2**32).tolist()
         with self._playing():
             if len(worlds) == env.num_envs:
-                observations, infos = env.reset(seed=small[0], return_info=True)
+                observations, self._infos = env.reset(seed=small[0], return_info=True)
             else:
                 for world, seed in zip(worlds.tolist(), small, strict=True):
                     env.seed(seed)
                     env.reset_at(world, return_observations=False)
-                observations, infos = env.get_from_scenario(True, False, True, False)
-        return self._view(observations, infos)
+                observations, self._infos = env.get_from_scenario(True, False, True, False)
+        return self._view(observations)
 
     def _reset_as(self, other: Self, worlds: Array, seeds: Array) -> None:
+        is_used = bool(self._infos)
         self._reset(worlds, seeds)
-        if self._infos:  # It has played before, and some scenarios keep something of one episode in the next.
+        if is_used:  # Some scenarios keep something of one episode in the next.
             copy_worlds(other.env, worlds, self.env, worlds, other.spare.env, shared=len(worlds) == self.worlds)
 
     def _gather(self, sources: Sequence[Self], slots: Array) -> bool:
@@ -109,6 +115,7 @@ class VMASWorlds(Simulator):
     def _make_spare(self) -> Self:
         worlds = max(self.worlds // 8, SPARE_WORLDS) if self.worlds > SPARE_WORLDS else self.worlds + 1
         spare = self.another(worlds)
+        spare._hidden = True
         # A scenario makes some of its tensors only in its first step.
         spare._step([np.zeros((worlds, *(space.shape or ())), space.dtype) for space in self.action_spaces.values()])
         return spare
@@ -120,20 +127,21 @@ class VMASWorlds(Simulator):
         paid = _array(torch.stack([reward.reshape(len(reward), -1) for reward in rewards], 1))
         if paid.shape[2] != 1:
             raise InputError("the scenario must pay each agent one reward in each world, and these are vectors")
-        return self._view(observations, self._infos), Outcome(paid[..., 0], _array(terminated), _array(truncated))
+        return self._view(observations), Outcome(paid[..., 0], _array(terminated), _array(truncated))
 
     def _rewinding_env(self) -> AbstractContextManager[None]:
         return restoring(self.env)
 
-    def _view(self, observations: Columns, infos: list[dict[str, Any]]) -> View:
+    def _view(self, observations: Columns) -> View:
         columns = mapped(lambda tensor: _array(tensor.float()), observations)
-        masks = map(mask_in, observations, infos)
+        masks = map(mask_in, observations, self._infos)
         return View(columns, self.masks_from([None if mask is None else _array(mask) for mask in masks]))
 
     @contextmanager
     def _playing(self) -> Iterator[None]:
         self._note_changes()
-        with torch.no_grad(), self._own_streams():
+        # Inference mode is quicker, but the tensors that it makes can be written only inside it.
+        with torch.inference_mode() if self._hidden else torch.no_grad(), self._own_streams():
             yield
         self._left = self._settings()
 
