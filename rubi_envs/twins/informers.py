@@ -3,7 +3,7 @@
 Teammates see the absence of an informer, and no replayed reward feels it. A leaver's is felt only after it has gone.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -64,10 +64,10 @@ class Informers:
                 self.seen_by.setdefault(agent, set()).update(seers)
                 self._to_compare.pop(world, None)
 
-    def note_all_worlds(self, twin: int, differing: Array) -> None:
-        """The same for this `twin` of every world at once, with `differing` as worlds × agents flags."""
-        for agent in self.unfelt[self._twin_of[self.unfelt] == twin].tolist():
-            seers = differing & (self._scopes == self._scopes[agent])
+    def note_all_worlds(self, differing_in: Callable[[int], Array]) -> None:
+        """The same for all worlds and twins. `differing_in(twin)` flags those agents, as worlds × agents."""
+        for agent in self.unfelt.tolist():
+            seers = differing_in(self._twin_of[agent]) & (self._scopes == self._scopes[agent])
             self._moves[agent] |= seers[:, agent].any()
             seers[:, agent] = False
             if seers.any():

@@ -76,10 +76,11 @@ class SimulatorTwins(Twins):
                 self._play_on(ended, rewards)
         if self._reactions:
             self._actions.differing &= self._reactions.remembers
-            self._actions.differing |= [differences(seen, twin.view.observations) for twin in self._twins]
+            self._actions.differing |= list(map(self._differing_in, range(len(self._twins))))
             self._reactions.mark()
         elif self.informers and len(self.informers.unfelt):
-            self._watch(self.informers, outcome.rewards, rewards)
+            self.informers.note_rewards(outcome.rewards, rewards, np.ones(outcome.rewards.shape, bool))
+            self.informers.note_all_worlds(self._differing_in)
         return rewards
 
     def shifted(self) -> Array:
@@ -101,12 +102,10 @@ class SimulatorTwins(Twins):
                 rewards[slots[rows, 1], slots[rows, 0]] += scout.step(self._actions.alone(scout, slots)).rewards[rows]
                 self.steps += len(rows)
 
-    def _watch(self, informers: Informers, real_rewards: Array, rewards: Array) -> None:
-        informers.note_rewards(real_rewards, rewards, np.ones(real_rewards.shape, bool))
-        for number in np.flatnonzero(self._actions.absent[:, informers.unfelt].any(axis=1)).tolist():
-            twin = self._twins[number]
-            differing = differences(self._real.view.observations, twin.view.observations)
-            informers.note_all_worlds(number, differing & twin.running[:, None])
+    def _differing_in(self, number: int) -> Array:
+        """Worlds × agents: who is in the twin with this `number`, and sees something else than in the real world."""
+        twin = self._twins[number]
+        return differences(self._real.view.observations, twin.view.observations) & twin.running[:, None]
 
     def _irreproducible(self, part: str) -> Irreproducible:
         self._base.acting[:] = False

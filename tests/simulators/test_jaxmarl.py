@@ -5,6 +5,8 @@ import jaxmarl
 import numpy as np
 import pytest
 from rubi_wrappers import RUBI, DifferenceRewards
+from rubi_wrappers.partitioning.cues import Cue
+from rubi_wrappers.partitioning.episodes import Prober
 
 from rubi_envs import FromJaxMARL, InputError
 from tests.simulators.games import Haul
@@ -93,6 +95,14 @@ def test_a_step_shows_the_end_before_the_restart():
 def test_rubi_finds_who_hauls_together():
     rubi = RUBI(FromJaxMARL(HAUL, 8), default_action=0).probe(10)
     assert rubi.impact[1, 0] > 0 and rubi.impact[2, 0] == 0 and rubi.impact[2, 2] > 0
+
+
+def test_pools_of_absent_agents_are_felt_and_seen():
+    pools = np.array([[1, 1, 0], [0, 0, 1]], bool)
+    prober, cue = Prober(FromJaxMARL(HAUL), 0, None), Cue(seed=0, actions=[[1, 1, 1]])
+    felt, seen = (abs(prober.play(cue, pools, sights).changes.toarray()) for sights in (False, True))
+    assert felt[:2].astype(bool).tolist() == [[True, False, False], [False, False, True]]
+    assert seen[:2].tolist() == [[1, 1, 1], [0, 0, 0]]
 
 
 def test_spaces_describe_what_is_really_seen():

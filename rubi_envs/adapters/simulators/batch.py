@@ -56,6 +56,7 @@ class Simulated(Batch):
 
     def fresh(self, worlds: int) -> Self:
         other = copy.copy(self)
+        vars(other).pop("executor", None)
         other._hold(self.simulator.another(whole_number("worlds", worlds, 1)))
         return other
 

@@ -16,6 +16,7 @@ from rubi_envs.adapters.simulators.simulator import Outcome, Simulator, View, ma
 from rubi_envs.adapters.simulators.tensor_state import copy_worlds, restoring
 from rubi_envs.core.errors import InputError
 from rubi_envs.core.infos import Infos
+from rubi_envs.core.values import same
 from rubi_envs.jit.decorators import Array
 from rubi_envs.runtime.global_generators import undisturbed
 
@@ -32,7 +33,7 @@ class VMASWorlds(Simulator):
     def __init__(self, factory: Callable[..., Any], worlds: int | None) -> None:
         if not callable(factory):
             raise InputError(
-                f"FromVMAS takes a function that makes the environment, such as "
+                "FromVMAS takes a function that makes the environment, such as "
                 f'lambda: vmas.make_env("balance", num_envs=32, max_steps=100), not {type(factory).__name__}'
             )
         self._factory, self._hidden = factory, False
@@ -165,8 +166,9 @@ class VMASWorlds(Simulator):
     def _note_changes(self) -> None:
         """Whatever has changed since our last call, the user has set."""
         now = self._settings()
-        self._changes += [(key, value) for key, value in now.items() if self._left.get(key, self) is not value]
-        self._left = now
+        if now != self._left:
+            self._changes += [(key, it) for key, it in now.items() if not same(self._left.get(key, ()), it)]
+            self._left = now
 
 
 def _made(factory: Callable[..., Any], worlds: int | None) -> Any:

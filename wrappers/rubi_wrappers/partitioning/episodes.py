@@ -1,6 +1,6 @@
 """One episode of a probe: play it, and see how each absence changes each reward."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
@@ -157,6 +157,10 @@ class Sightings(Informers):
 
     def note_observations(self, world: int, twin: int, differing: Array) -> None:
         self._seen[twin, differing] = 1
+
+    def note_all_worlds(self, differing_in: Callable[[int], Array]) -> None:
+        for twin, seen in enumerate(self._seen):
+            seen[differing_in(twin)[0]] = 1
 
     def note_rewards(self, rewards: Array, in_twins: Array, present: Array) -> None:
         """Rewards end no one's watch here."""
