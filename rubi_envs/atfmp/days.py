@@ -12,8 +12,8 @@ from rubi_envs.atfmp.geography.sectors import capacity_from_demand
 from rubi_envs.atfmp.model.airspace import Airspace
 from rubi_envs.atfmp.model.rows import NO_WINDOWS, Crossings, take
 from rubi_envs.atfmp.model.scenario import Scenario
+from rubi_envs.core.episodes import SPLITS
 
-SPLITS = ("train", "test")
 AIRCRAFT_IN_A_SECTOR = 8
 """On average. It makes capacities of about 14, as in the sectors of real days."""
 LEAST_PERCENT, MOST_PERCENT = 80, 85

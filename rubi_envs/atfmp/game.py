@@ -1,6 +1,7 @@
 """What the air traffic tasks share: every aircraft picks a ground delay, in each of some rounds."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,34 +10,39 @@ from scipy import sparse
 
 from rubi_envs.atfmp.counterfactuals.moves import Round
 from rubi_envs.core.batch import Step
+from rubi_envs.core.episodes import TimeLimited
 from rubi_envs.core.errors import real_number, whole_number
 from rubi_envs.core.infos import Infos
-from rubi_envs.core.task import Task, check_observed
+from rubi_envs.core.task import check_observed
 from rubi_envs.jit.decorators import Array
+from rubi_envs.jit.executor import Executor
 
 MAX_DELAY = 1440
-MAX_ROUNDS = 2**24  # The observation counts rounds in a float32.
 
 
-class DelayGame(Task):
+class DelayGame(TimeLimited):
     """The rounds, their end and the hooks. A subclass writes `begin`, `play`, `make_spaces` and `state`.
 
     Attributes:
         choices: Worlds × flights: the delays that were chosen last.
         delays: Worlds × flights: the delays that came of them.
         rounds_left: By world.
-        counterfactuals: By world, what answers for its day.
+        counterfactuals: By world, what answers for its day. Only worlds in one of the `parts` may share that.
+        parts: Slices of the worlds, one for each thread.
+        within_world: What shares out the flights of one world, if there are threads to spare for that.
     """
 
     fixed_arguments = True
     can_signal = False
     reports_changes = True
+    most_cycles = 2**24  # The observation counts rounds in a float32.
+    devices = ("cpu",)
     counterfactuals: list[Any]
 
     def set_rules(self, max_delay: int, max_cycles: int, congestion_weight: float) -> None:
         """Check and keep these arguments of the task. It is quick, so call it before a day is read."""
         self.max_delay = whole_number("max_delay", max_delay, 0, MAX_DELAY)
-        self._max_cycles = whole_number("max_cycles", max_cycles, 1, MAX_ROUNDS)
+        self.set_time_limit(max_cycles)
         self.congestion_weight = real_number("congestion_weight", congestion_weight, 0)
 
     def set_up(self, name: str, worlds: int, flights: int, render_mode: str | None) -> None:
@@ -66,17 +72,11 @@ class DelayGame(Task):
         """
 
     @property
-    def max_cycles(self) -> int:
-        """The number of rounds. A new one holds for the episodes in hand too."""
-        return self._max_cycles
+    def steps_left(self) -> Array:
+        return self.rounds_left
 
-    @max_cycles.setter
-    def max_cycles(self, rounds: int) -> None:
-        more = whole_number("max_cycles", rounds, 1, MAX_ROUNDS) - self._max_cycles
-        self._max_cycles += more
-        running = self.acting[:, 0]
-        self.rounds_left[running] = np.maximum(self.rounds_left[running] + more, 1)
-        self.rounds_left[~running] = np.minimum(self.rounds_left[~running], rounds)
+    def on_new_time_limit(self) -> None:
+        np.minimum(self.rounds_left, self._max_cycles, out=self.rounds_left)
         observation_space, self.state_space = self.make_spaces()
         self.observation_spaces.update(dict.fromkeys(self.possible_agents, observation_space))
 
@@ -85,6 +85,9 @@ class DelayGame(Task):
         self.choices = np.zeros(self.acting.shape, np.int64)
         self.delays = np.zeros(self.acting.shape, np.int64)
         self.rounds_left = np.full(worlds, self.max_cycles)
+        self.parts = self.executor.slices(worlds)
+        spare = self.executor if worlds < self.executor.threads else Executor()
+        self.within_world = spare.another(len(self.possible_agents), 1)
 
     def start_rounds(self, worlds: Array) -> None:
         """Put the numbered `worlds` before their first round, with every choice 0."""
@@ -108,11 +111,18 @@ class DelayGame(Task):
 
     def difference_rewards(self, teams: Array, groups: Array) -> Array:
         """The hook for DifferenceRewards: the last round, against each flight's choosing 0 throughout."""
-        rounds = zip(self.counterfactuals, self.choices, self.delays, strict=True)
-        return np.array([day.difference_rewards(Round(*it), teams, groups) for day, *it in rounds])
+        return np.array(self._ask_each(lambda day, real: day.difference_rewards(real, teams, groups)))
 
     def reward_changes(self) -> sparse.csr_array:
         """The hook for RUBI: the last round, against each flight's not flying."""
-        rounds = zip(self.counterfactuals, self.choices, self.delays, strict=True)
-        changes = [day.reward_changes(Round(*it)) for day, *it in rounds]
+        changes = self._ask_each(lambda day, real: day.reward_changes(real))
         return changes[0] if self.worlds == 1 else sparse.vstack(changes, format="csr")
+
+    def _ask_each(self, question: Callable[[Any, Round], Any]) -> list[Any]:
+        """By world, the answer to `question`, which takes its counterfactuals and its last round."""
+
+        def ask(part: slice) -> list[Any]:
+            rounds = zip(self.counterfactuals[part], self.choices[part], self.delays[part], strict=True)
+            return [question(day, Round(*it)) for day, *it in rounds]
+
+        return [answer for answers in self.executor.map(ask, self.parts) for answer in answers]

@@ -1,6 +1,6 @@
 """Air traffic over many rounds, with prices, and a new day in every episode."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from rubi_envs.atfmp import viewer
 from rubi_envs.atfmp.counterfactuals.answers import Priced
-from rubi_envs.atfmp.days import SPLITS, GeneratedDays, GivenDays
+from rubi_envs.atfmp.days import GeneratedDays, GivenDays
 from rubi_envs.atfmp.game import DelayGame
 from rubi_envs.atfmp.model.airspace import Airspace
 from rubi_envs.atfmp.model.posted_prices import HIGHEST_MINUTES, TICKS_A_MINUTE, observe_priced, play_round
@@ -17,6 +17,7 @@ from rubi_envs.atfmp.model.scenario import MAX_FLIGHTS, Scenario
 from rubi_envs.atfmp.model.traffic import Traffic
 from rubi_envs.atfmp.readers.sources import load_scenario
 from rubi_envs.core.batch import Options, Seeds
+from rubi_envs.core.episodes import checked_split
 from rubi_envs.core.errors import InputError, whole_number
 from rubi_envs.core.infos import Infos
 from rubi_envs.core.task import check_observed
@@ -77,8 +78,7 @@ class AirTrafficRounds(DelayGame):
         default_flights: int = 2000,
     ) -> None:
         self.set_rules(max_delay, max_cycles, congestion_weight)
-        if not isinstance(split, str) or split not in SPLITS:
-            raise InputError(f"split must be one of {', '.join(SPLITS)}, not {split!r}")
+        self.split = checked_split(split)
         self._source: GivenDays | GeneratedDays
         if scenario is not None:
             if flights is not None:
@@ -91,7 +91,7 @@ class AirTrafficRounds(DelayGame):
             count = whole_number("flights", default_flights if flights is None else flights, 1, MAX_FLIGHTS)
             check_observed(whole_number("worlds", worlds, 1), count, observed_numbers(self.max_delay))
             self._source = GeneratedDays(count, split)
-        self.flights, self.split = self._source.flights, split
+        self.flights = self._source.flights
         self.set_up("rubi_atfmp_rounds_v0", worlds, self.flights, render_mode)
 
     @property
@@ -110,28 +110,33 @@ class AirTrafficRounds(DelayGame):
     def allocate(self, worlds: int) -> None:
         super().allocate(worlds)
         self.days = [self._new_day(0)] * worlds
-        self.counterfactuals = [Priced(self.days[0].airspace)] * worlds
+        self.counterfactuals = [Priced(self.days[0].airspace, self.within_world) for _ in range(worlds)]
         self._hotspots = np.zeros(self.acting.shape, np.int64)
         self._own_prices = np.zeros(self.acting.shape, np.float32)
 
     def begin(self, worlds: Array, seeds: Seeds, options: Options) -> tuple[Array, Infos]:
         self.start_rounds(worlds)
-        for place, world in enumerate(worlds.tolist()):
+
+        def start(place: int, world: int) -> None:
             self.days[world] = day = self._new_day(0 if seeds is None else seeds[place])
-            self.counterfactuals[world] = Priced(day.airspace)
+            self.counterfactuals[world] = Priced(day.airspace, self.within_world)
             self.delays[world] = day.airspace.held(self.choices[world])
-        return self._observe(worlds)
+
+        return self._observe_after(start, worlds)
 
     def play(self, running: Array) -> tuple[Array, Array, Infos]:
-        rewards = np.zeros(self.acting.shape)
-        for world in np.flatnonzero(running).tolist():
-            (airspace, traffic, prices), choices = self.days[world], self.choices[world]
-            self.delays[world] = delays = airspace.held(choices)
-            rewards[world] = -delays * airspace.constraints.weight
-            weight = self.congestion_weight * (1 - self.rounds_left.item(world) / self.max_cycles)
-            play_round(traffic, delays, weight, prices, rewards[world])
-            self.counterfactuals[world].rounds.append((choices.astype(np.int16), weight))
-        observations, infos = self._observe(np.arange(self.worlds))
+        rewards = self.executor.zeros(self.acting.shape)
+
+        def play(place: int, world: int) -> None:
+            if running[world]:
+                (airspace, traffic, prices), choices = self.days[world], self.choices[world]
+                self.delays[world] = delays = airspace.held(choices)
+                rewards[world] = -delays * airspace.constraints.weight
+                weight = self.congestion_weight * (1 - self.rounds_left.item(world) / self.max_cycles)
+                play_round(traffic, delays, weight, prices, rewards[world])
+                self.counterfactuals[world].rounds.append((choices.astype(np.int16), weight))
+
+        observations, infos = self._observe_after(play, np.arange(self.worlds))
         return observations, rewards, infos
 
     def state(self) -> Array:
@@ -159,15 +164,23 @@ class AirTrafficRounds(DelayGame):
         traffic = airspace.with_choices_to(self.max_delay)
         return Day(airspace, traffic, np.zeros_like(traffic.capacity))
 
-    def _observe(self, worlds: Array) -> tuple[Array, Infos]:
-        choices, delays, options = self.choices[worlds], self.delays[worlds], self.max_delay + 1
-        observations = np.empty((*choices.shape, observed_numbers(self.max_delay)), np.float32)
-        for world, seen, own in zip(worlds.tolist(), observations, delays, strict=True):
-            _, traffic, prices = self.days[world]
-            observe_priced(traffic, own, prices, seen, self._hotspots[world])
-        observations[..., -2], observations[..., -1] = choices, self.rounds_left[worlds, None]
-        self._own_prices[worlds] = np.take_along_axis(observations, options + choices[..., None], 2)[..., 0]
-        return observations, {"delay": delays, "hotspots": self._hotspots[worlds]}
+    def _observe_after(self, change: Callable[[int, int], None], worlds: Array) -> tuple[Array, Infos]:
+        """Call `change` with the place and the number of each of `worlds`, and return their observations and infos."""
+        size, options = observed_numbers(self.max_delay), self.max_delay + 1
+        observations = self.executor.empty((len(worlds), self.flights, size), np.float32)
+
+        def observe(part: slice) -> None:
+            own, seen = worlds[part], observations[part]
+            for place, world in enumerate(own.tolist(), part.start):
+                change(place, world)
+                _, traffic, prices = self.days[world]
+                observe_priced(traffic, self.delays[world], prices, observations[place], self._hotspots[world])
+            choices = self.choices[own]
+            seen[..., -2], seen[..., -1] = choices, self.rounds_left[own, None]
+            self._own_prices[own] = np.take_along_axis(seen, options + choices[..., None], 2)[..., 0]
+
+        self.executor.map(observe, self.executor.slices(len(worlds), 4))
+        return observations, {"delay": self.delays[worlds], "hotspots": self._hotspots[worlds]}
 
 
 def observed_numbers(max_delay: int) -> int:

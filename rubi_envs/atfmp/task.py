@@ -1,6 +1,10 @@
 """Air traffic on one fixed day."""
 
+import copy
+from functools import partial
+from operator import call
 from os import PathLike
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -72,7 +76,8 @@ class AirTraffic(DelayGame):
         self.airspace = Airspace(self.scenario)
         self.airspace.with_choices_to(self.max_delay)
         self.set_up("rubi_atfmp_v0", worlds, self.airspace.flights, render_mode)
-        self._first_observation = self._observe(self.choices[:1], self.rounds_left[:1])
+        self._first_observation = np.empty((1, self.airspace.flights, self.max_delay + 3), np.float32)
+        self._observe(slice(1), self._first_observation)
 
     def make_spaces(self) -> tuple[spaces.Box, spaces.Box]:
         met, choice, rounds = self.airspace.longest_route(), max(self.max_delay, 1), self.max_cycles
@@ -83,27 +88,43 @@ class AirTraffic(DelayGame):
 
     def allocate(self, worlds: int) -> None:
         super().allocate(worlds)
-        answers = Scheduled(self.airspace) if self.scheduler else Crowded(self.airspace, self.congestion_weight)
-        self.counterfactuals = [answers] * worlds
+        # An airspace makes room for long delays as they come up, so each thread has a copy of its own.
+        self._airspaces = [self.airspace, *(copy.copy(self.airspace) for _ in self.parts[1:])]
+        kind: Any = Scheduled if self.scheduler else partial(Crowded, weight=self.congestion_weight)
+        self.counterfactuals = []
+        for part, airspace in zip(self.parts, self._airspaces, strict=True):
+            self.counterfactuals += [kind(airspace, self.within_world)] * (part.stop - part.start)
 
     def begin(self, worlds: Array, seeds: Seeds, options: Options) -> tuple[Array, Infos]:
-        self.start_rounds(worlds)
-        observations = self._first_observation.repeat(len(worlds), axis=0)
-        if observations.item(-1) != self._max_cycles:  # It has been set since.
-            observations[..., -1] = self._max_cycles
+        observations = self.executor.empty((len(worlds), *self._first_observation.shape[1:]), np.float32)
+        self._start(worlds, np.arange(len(worlds)), observations)
         return observations, {"delay": self.delays[worlds]}
 
-    def play(self, running: Array) -> tuple[Array, Array, Infos]:
-        delays, rewards = self.outcome(self.choices)
-        self.delays[:] = delays
-        return self._observe(self.choices, self.rounds_left), rewards, {"delay": delays}
+    def restart_finished(self, observations: Array, infos: Infos) -> None:
+        if len(finished := self.finished()):
+            self._start(finished, finished, observations)
 
-    def outcome(self, choices: Array) -> tuple[Array, Array]:
-        """The final delays and local rewards for checked `choices`, all worlds × flights."""
-        delays = self.airspace.schedule(choices) if self.scheduler else self.airspace.held(choices)
-        rewards = -delays * self.airspace.constraints.weight
+    def play(self, running: Array) -> tuple[Array, Array, Infos]:
+        empty, shape = self.executor.empty, self.choices.shape
+        observations = empty((*shape, self.max_delay + 3), np.float32)
+        delays, rewards = empty(shape, np.int64), empty(shape)
+
+        def settle(part: slice, airspace: Airspace) -> None:
+            delays[part], rewards[part] = self.outcome(self.choices[part], airspace)
+            self.delays[part] = delays[part]
+
+        # What aircraft see depends only on the choices, so even one world has work for two threads.
+        jobs = [partial(settle, *it) for it in zip(self.parts, self._airspaces, strict=True)]
+        self.executor.map(call, jobs + [partial(self._observe, part, observations) for part in self.parts])
+        return observations, rewards, {"delay": delays}
+
+    def outcome(self, choices: Array, airspace: Airspace | None = None) -> tuple[Array, Array]:
+        """The final delays and local rewards for checked `choices`, all worlds × flights. `airspace` may be a copy."""
+        airspace = airspace or self.airspace
+        delays = airspace.schedule(choices) if self.scheduler else airspace.held(choices)
+        rewards = -delays * airspace.constraints.weight
         if not self.scheduler:
-            rewards -= self.congestion_weight * overload_shares(self.airspace.traffic, delays)
+            rewards -= self.congestion_weight * overload_shares(airspace.traffic, delays)
         return delays, rewards
 
     def state(self) -> Array:
@@ -115,7 +136,18 @@ class AirTraffic(DelayGame):
     def picture(self, world: int = 0) -> Array:
         return viewer.load_chart(self.airspace, self.delays[world])
 
-    def _observe(self, choices: Array, rounds_left: Array) -> Array:
-        observations = np.empty((*choices.shape, self.max_delay + 3), np.float32)
-        observe(self.airspace.traffic, choices, self.airspace.held(choices), rounds_left, observations)
-        return observations
+    def _start(self, worlds: Array, rows: Array, observations: Array) -> None:
+        """Start the numbered `worlds`, and write what is seen there to these `rows` of `observations`."""
+        if self._first_observation.item(-1) != self._max_cycles:  # It has been set since.
+            self._first_observation = self._first_observation.copy()
+            self._first_observation[..., -1] = self._max_cycles
+
+        def start(part: slice) -> None:
+            self.start_rounds(worlds[part])
+            observations[rows[part]] = self._first_observation
+
+        self.executor.map(start, self.executor.slices(len(worlds)))
+
+    def _observe(self, part: slice, observations: Array) -> None:
+        choices = self.choices[part]
+        observe(self.airspace.traffic, choices, self.airspace.held(choices), self.rounds_left[part], observations[part])

@@ -2,6 +2,8 @@
 
 import copy
 import sys
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from math import prod
 from typing import Any, Self
 
@@ -42,7 +44,7 @@ class Executor:
     def __init__(self, threads: int = 1) -> None:
         self.threads, self.worlds = threads, 0
         self._pool: Any = Pool(threads) if threads > 1 else None
-        self._fewest_to_share = sys.maxsize
+        self._fewest_to_share, self._shares = sys.maxsize, False
         self._calls: dict[Any, Any] = {}
         self._jobs: dict[Any, Job] = {}
         self._recycler = Recycler()
@@ -56,6 +58,7 @@ class Executor:
         other.worlds = worlds
         if self._pool:
             other._fewest_to_share = max(-(-FEWEST_AGENTS // agents), 2)
+            other._shares = worlds * agents >= FEWEST_AGENTS
         return other
 
     def spans(self, count: int) -> int:
@@ -71,6 +74,15 @@ class Executor:
         except KeyError:
             call = self._calls[kernel] = direct(kernel, Span(0, 0, 0), *arguments)
         return call((0, 0, count), *arguments)
+
+    def slices(self, count: int, each: int = 1) -> list[slice]:
+        """`count` things in even parts for `map`: `each` for every thread, or one part if the batch is small."""
+        parts = max(min(self.threads * each, count), 1) if self._shares else 1
+        return [slice(*ends) for ends in pairwise(count * part // parts for part in range(parts + 1))]
+
+    def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        """`function` of each of `items`, on the threads. It is for Python that spends its time in long kernels."""
+        return self._pool.map(function, items) if self._shares and len(items) > 1 else [function(it) for it in items]
 
     def put(self, value: Any) -> Any:
         """An array, or a tuple with arrays in it, where kernels can keep their state in it."""

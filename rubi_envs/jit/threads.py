@@ -10,7 +10,8 @@ ticket runs that span. The calling thread takes tickets too, so a thread that wa
 import os
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
 import numba
@@ -53,6 +54,7 @@ class Pool:
     def __init__(self, threads: int) -> None:
         self.threads = threads
         self._running: tuple[int, Any, Array] = 0, None, np.zeros(0, np.int64)
+        self._helpers: tuple[int, Any] = 0, None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Pool, (self.threads,)
@@ -73,6 +75,27 @@ class Pool:
         if total == native.FAILED:
             raise RuntimeError("a kernel failed on one of its threads: with threads=1, it will say why")
         return total
+
+    def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        """`function` of each of `items`. Python needs the GIL, so this has ordinary threads of its own."""
+        if self._helpers[0] != os.getpid():
+            self._helpers = os.getpid(), ThreadPoolExecutor(self.threads - 1, "rubi")
+        results, places = [None] * len(items), iter(range(len(items)))
+
+        def work() -> None:
+            for place in places:
+                results[place] = function(items[place])
+
+        offers = [self._helpers[1].submit(work) for _ in range(min(self.threads, len(items)) - 1)]
+        try:
+            work()
+        finally:
+            # No one waits for a helper that has not started, so `function` may itself call `map`.
+            started = [offer for offer in offers if not offer.cancel()]
+            wait(started)
+        for offer in started:
+            offer.result()
+        return results
 
     def _start(self) -> None:
         board = np.zeros(ASLEEP + self.threads * (LINE + SPANS_FOR_A_THREAD), np.int64)

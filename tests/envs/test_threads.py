@@ -13,12 +13,14 @@ import pytest
 from rubi_wrappers import DifferenceRewards
 
 from rubi_envs import InputError, make_batch
+from rubi_envs.core.hooks import RewardChangesHook
 from rubi_envs.core.registry import TaskSpec
 from rubi_envs.jit import executor
 from rubi_envs.jit.decorators import lean_kernel
 from rubi_envs.jit.executor import Executor
 from rubi_envs.jit.native import read
 from tests.lockstep import CROWD, WRAPPERS, play_both
+from tests.support import random_scenario
 
 
 @pytest.fixture(autouse=True)
@@ -42,6 +44,40 @@ def test_the_results_are_those_of_one_thread(name, worlds, options, reward):
     one, three = (WRAPPERS[reward](make_batch(f"rubi/{name}-v0", worlds, threads=it, **options)) for it in (1, 3))
     paid, ended = play_both(name, one, three, 45)
     assert paid and ended
+
+
+@pytest.mark.parametrize("reward", ["difference", "counterfactual"])
+@pytest.mark.parametrize("worlds", [1, 2, 5])
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("ATFMP", {"flights": 300}),
+        # So cramped that the airspace must make room for longer delays.
+        ("ATFMP", {"scenario": random_scenario(0, flights=400), "max_cycles": 2}),
+        ("ATFMP", {"flights": 300, "scheduler": False}),
+        ("ATFMPRounds200", {"max_cycles": 3}),
+    ],
+)
+def test_air_traffic_gives_the_results_of_one_thread(name, options, worlds, reward):
+    one, three = (WRAPPERS[reward](make_batch(f"rubi/{name}-v0", worlds, threads=it, **options)) for it in (1, 3))
+    paid, ended = play_both(name, one, three, 4)
+    assert paid and ended
+    changes = [it.hook(RewardChangesHook).reward_changes() for it in (one, three)]
+    assert changes[0].nnz and not (changes[0] != changes[1]).nnz
+
+
+def test_a_mapped_function_runs_on_two_threads_at_once_and_its_errors_come_back():
+    both, meeting = Executor(2).another(2, 1), threading.Barrier(2, timeout=60)
+
+    def fail_elsewhere(_):
+        meeting.wait()
+        if threading.current_thread() is not caller:
+            raise KeyError("elsewhere")
+
+    caller = threading.current_thread()
+    with pytest.raises(KeyError, match="elsewhere"):
+        both.map(fail_elsewhere, range(2))
+    assert both.map(lambda count: both.map(abs, range(-count, 0)), [2, 3]) == [[2, 1], [3, 2, 1]]
 
 
 @lean_kernel

@@ -1,12 +1,13 @@
 """Air traffic's own answers to the questions that twins answer for other environments."""
 
 from abc import ABC, abstractmethod
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 
-from rubi_envs.atfmp.counterfactuals.cascade import scheduled_changes, scheduled_differences
-from rubi_envs.atfmp.counterfactuals.crowding import Effects, Market, follow, no_gaps
+from rubi_envs.atfmp.counterfactuals.cascade import for_one_thread, prepare, scheduled_changes, scheduled_differences
+from rubi_envs.atfmp.counterfactuals.crowding import Effects, Listed, Market, follow, joined, no_gaps
 from rubi_envs.atfmp.counterfactuals.moves import Round
 from rubi_envs.atfmp.counterfactuals.occupants import Occupants, empty_occupants, list_occupants
 from rubi_envs.atfmp.counterfactuals.sharers import changes_by_flight, changes_in_scope
@@ -17,13 +18,17 @@ from rubi_envs.atfmp.model.posted_prices import move_prices
 from rubi_envs.atfmp.model.traffic import Traffic, fly_all
 from rubi_envs.core.errors import InputError
 from rubi_envs.jit.decorators import Array
+from rubi_envs.jit.executor import Executor
 
 
 class Counterfactuals(ABC):
-    """Answers for one world's round in `airspace`, and keeps the large work arrays from one round to the next."""
+    """Answers for one world's round in `airspace`, and keeps the large work arrays from one round to the next.
 
-    def __init__(self, airspace: Airspace) -> None:
-        self.airspace = airspace
+    The threads of `executor` share out the flights' twins.
+    """
+
+    def __init__(self, airspace: Airspace, executor: Executor) -> None:
+        self.airspace, self._executor = airspace, executor
         self._occupants: Occupants | None = None
 
     def __getstate__(self) -> dict[str, object]:
@@ -55,27 +60,37 @@ class Scheduled(Counterfactuals):
 
     def difference_rewards(self, real: Round, teams: Array, groups: Array) -> Array:
         teams, groups = self._labels(teams), self._labels(groups)
-        while True:
-            traffic, differences = self.airspace.traffic, np.zeros(self.airspace.flights)
-            occupants = self._listed(traffic, real.delays)
-            if scheduled_differences(traffic, self.airspace.constraints, occupants, real, groups, teams, differences):
-                return differences
+        while (differences := self._differences(real, teams, groups)) is None:
             self.airspace.widen()
+        return differences
 
     def reward_changes(self, real: Round) -> sparse.csr_array:
         while True:
-            traffic = self.airspace.traffic
-            changes = scheduled_changes(traffic, self.airspace.constraints, self._listed(traffic, real.delays), real)
+            day = self.airspace.traffic, self.airspace.constraints, self._listed(self.airspace.traffic, real.delays)
+            changes = scheduled_changes(*day, prepare(*day, real, np.zeros_like(real.delays)), real)
             if len(changes[2]):
                 return sparse.csr_array(changes, (self.airspace.flights,) * 2)
             self.airspace.widen()
+
+    def _differences(self, real: Round, teams: Array, groups: Array) -> Array | None:
+        """None if the airspace has too little slack."""
+        traffic, constraints, flights = self.airspace.traffic, self.airspace.constraints, self.airspace.flights
+        occupants, differences = self._listed(traffic, real.delays), np.zeros(flights)
+        shared = occupants, prepare(traffic, constraints, occupants, real, groups)
+        parts = self._executor.slices(flights, 4)  # Cascades are longest in the rush hours.
+
+        def follow_part(causes: slice) -> bool:
+            own = for_one_thread(*shared) if len(parts) > 1 else shared
+            return scheduled_differences(traffic, constraints, *own, real, teams, causes, differences)
+
+        return differences if all(self._executor.map(follow_part, parts)) else None
 
 
 class Crowded(Counterfactuals):
     """Without the scheduler, where an aircraft-minute of overload costs `weight`."""
 
-    def __init__(self, airspace: Airspace, weight: float = 0.0) -> None:
-        super().__init__(airspace)
+    def __init__(self, airspace: Airspace, executor: Executor, weight: float = 0.0) -> None:
+        super().__init__(airspace, executor)
         self._traffic, self._weight = airspace.traffic, float(weight)
 
     def difference_rewards(self, real: Round, teams: Array, groups: Array) -> Array:
@@ -101,7 +116,11 @@ class Crowded(Counterfactuals):
 
     def _effects(self, real: Round, choice: int) -> Effects:
         market = Market(self._room(real), np.zeros_like(self._traffic.capacity), self._weight, False)
-        return follow(self._traffic, self.airspace.constraints, real, market, no_gaps(self.airspace.flights), choice)
+        return self._follow(real, market, no_gaps(self.airspace.flights), choice)
+
+    def _follow(self, real: Round, market: Market, gaps: Listed, choice: int) -> Effects:
+        follow_part = partial(follow, self._traffic, self.airspace.constraints, real, market, gaps, choice)
+        return joined(self._executor.map(follow_part, self._executor.slices(self.airspace.flights)))
 
     def _room(self, real: Round) -> Array:
         room = np.empty_like(self._traffic.capacity)
@@ -118,8 +137,8 @@ class Priced(Crowded):
         rounds: The choices and the weight of congestion in each round so far. The task adds to it.
     """
 
-    def __init__(self, airspace: Airspace) -> None:
-        super().__init__(airspace)
+    def __init__(self, airspace: Airspace, executor: Executor) -> None:
+        super().__init__(airspace, executor)
         self.rounds: list[tuple[Array, float]] = []
         self._followed: dict[int, tuple[int, Array, Effects]] = {}
 
@@ -139,7 +158,7 @@ class Priced(Crowded):
             choices = chosen.astype(np.int64)
             played = Round(choices, self.airspace.held(choices))
             market = Market(self._room(played), prices, weight, True)
-            effects = follow(self._traffic, self.airspace.constraints, played, market, effects.gaps, choice)
+            effects = self._follow(played, market, effects.gaps, choice)
             move_prices(prices, market.room)
         self._followed[choice] = len(self.rounds), prices, effects
         return effects

@@ -72,7 +72,8 @@ def _refusal(traffic: Traffic, occupants: Occupants, flight: int, delay: int) ->
 
 
 @kernel
-def _prepare(traffic: Traffic, constraints: Constraints, occupants: Occupants, real: Round, groups: Array) -> Cascade:
+def prepare(traffic: Traffic, constraints: Constraints, occupants: Occupants, real: Round, groups: Array) -> Cascade:
+    """Find out which cells refused whom in the `real` round."""
     flights, first_refusal = len(real.delays), np.full(len(traffic.capacity), NO_ONE, np.int32)
     next_refusal, refused, refused_delay = [np.int32(0)][:0], [np.int32(0)][:0], [np.int32(0)][:0]
     for flight in range(flights):
@@ -103,6 +104,13 @@ def _prepare(traffic: Traffic, constraints: Constraints, occupants: Occupants, r
         np.empty(flights, np.int32),
         np.empty(flights, np.int64),
     )
+
+
+def for_one_thread(occupants: Occupants, cascade: Cascade) -> tuple[Occupants, Cascade]:
+    """Both, with copies of the arrays that a cascade writes to."""
+    written = "delays", "queue", "queued_by", "retry_from", "moved", "new_delay"
+    copies = {name: getattr(cascade, name).copy() for name in written}
+    return occupants._replace(room=occupants.room.copy()), cascade._replace(**copies)
 
 
 @inlined
@@ -214,14 +222,14 @@ def scheduled_differences(
     traffic: Traffic,
     constraints: Constraints,
     occupants: Occupants,
+    cascade: Cascade,
     real: Round,
-    groups: Array,
     teams: Array,
+    causes: slice,
     differences: Array,
 ) -> bool:
-    """For each flight, add its team's delay had it chosen 0, less the real one. Return False if out of slack."""
-    cascade = _prepare(traffic, constraints, occupants, real, groups)
-    for cause in range(len(differences)):
+    """For the flights `causes`, add the team's delay had each chosen 0, less the real one. False if out of slack."""
+    for cause in range(causes.start, causes.stop):
         if real.choices[cause]:
             moves = _follow(traffic, constraints, occupants, real, cascade, cause, 0)
             if moves == OUT_OF_SLACK:
@@ -234,13 +242,12 @@ def scheduled_differences(
 
 @kernel
 def scheduled_changes(
-    traffic: Traffic, constraints: Constraints, occupants: Occupants, real: Round
+    traffic: Traffic, constraints: Constraints, occupants: Occupants, cascade: Cascade, real: Round
 ) -> tuple[Array, Array, Array]:
     """As CSR data, columns and row starts: each flight's delay had the row's flight been absent, less the real one.
 
     There are no row starts if the slack ran out.
     """
-    cascade = _prepare(traffic, constraints, occupants, real, np.zeros_like(real.delays))
     columns, changes = [np.int32(0)][:0], [0.0][:0]
     starts = np.zeros(len(real.delays) + 1, np.int32)
     for cause in range(len(real.delays)):

@@ -66,11 +66,23 @@ def no_gaps(flights: int) -> Listed:
     return Listed(np.zeros(flights + 1, np.int64), np.zeros(0, np.int32), np.zeros(0))
 
 
+def joined(parts: list[Effects]) -> Effects:
+    """The effects in all twins, from those that `follow` gave for consecutive `parts` of them."""
+    if len(parts) == 1:
+        return parts[0]
+    totals, *lists = zip(*parts, strict=True)
+    whole = []
+    for firsts, wheres, values in (zip(*it, strict=True) for it in lists):
+        first = np.concatenate([[0], *map(np.diff, firsts)]).cumsum()
+        whole.append(Listed(first, np.concatenate(wheres), np.concatenate(values)))
+    return Effects(np.concatenate(totals), *whole)
+
+
 @kernel
 def follow(
-    traffic: Traffic, constraints: Constraints, real: Round, market: Market, gaps: Listed, choice: int
+    traffic: Traffic, constraints: Constraints, real: Round, market: Market, gaps: Listed, choice: int, causes: slice
 ) -> Effects:
-    """Play the `real` round in every twin, whose own flight makes this `choice`: 0 or ABSENT."""
+    """Play the `real` round in the twins of the flights `causes`, each of which makes this `choice`: 0 or ABSENT."""
     flights, capacity, room, prices = len(real.delays), traffic.capacity, market.room, market.prices
     twin = Twin(
         real.delays.copy(),
@@ -81,10 +93,10 @@ def follow(
         np.zeros(len(room), np.bool_),
         np.empty_like(room),
     )
-    total, first = np.zeros(flights), np.zeros((3, flights + 1), np.int64)
+    total, first = np.zeros(causes.stop - causes.start), np.zeros((3, causes.stop - causes.start + 1), np.int64)
     cells, movers, gapped = [np.int32(0)][:0], [np.int32(0)][:0], [np.int32(0)][:0]
     eaches, owns, next_gaps = [0.0][:0], [0.0][:0], [0.0][:0]
-    for cause in range(flights):
+    for place, cause in enumerate(range(causes.start, causes.stop)):
         moves, touched = _knock_on(constraints, real, twin, cause, choice), 0
         for row in range(gaps.first[cause], gaps.first[cause + 1]):
             twin.gap[gaps.where[row]] = gaps.value[row]
@@ -100,7 +112,7 @@ def follow(
             own += _charged(traffic, market, twin, flight, new, old) - _charged(traffic, market, twin, flight, old, new)
             movers.append(np.int32(flight))
             owns.append(own)
-            total[cause] += own
+            total[place] += own
             twin.delays[flight] = old
         for cell in twin.touched[:touched]:
             twin_room, twin_price = room[cell] - twin.joined[cell], prices[cell] + twin.gap[cell]
@@ -109,13 +121,13 @@ def follow(
             if each and room[cell] < capacity[cell]:
                 cells.append(cell)
                 eaches.append(each)
-                total[cause] += each * (capacity[cell] - room[cell])
+                total[place] += each * (capacity[cell] - room[cell])
             gap = next_price(twin_price, twin_room) - next_price(prices[cell], room[cell])
             if gap and market.repriced:
                 gapped.append(cell)
                 next_gaps.append(float(gap))
             twin.joined[cell] = twin.gap[cell] = twin.marked[cell] = False
-        first[0, cause + 1], first[1, cause + 1], first[2, cause + 1] = len(cells), len(movers), len(gapped)
+        first[0, place + 1], first[1, place + 1], first[2, place + 1] = len(cells), len(movers), len(gapped)
     return Effects(
         total,
         Listed(first[0], np.array(cells), np.array(eaches)),

@@ -150,7 +150,7 @@ def test_the_picture_follows_the_rounds(scenario):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"split": "validation"}, "train, test"),
+        ({"split": "validation"}, "'train' or 'test'"),
         ({"flights": 0}, "flights"),
         ({"flights": 10**9}, "flights"),
         ({"flights": 10**6, "worlds": 100}, "limit"),
