@@ -97,7 +97,9 @@ def name_of(game):
 
 def trained(learner, game, steps, reward="local", seed=0, teams=None, **settings):
     make_env = MakeEnv(game if isinstance(game, str) else name_of(game), reward, default_action=0, teams=teams)
-    return deque(load_learner(learner).policies(make_env, seed, steps, QUICK[learner] | settings), maxlen=1)[0]
+    return deque(load_learner(learner).policies(make_env, seed, steps, QUICK.get(learner, SMALL) | settings), maxlen=1)[
+        0
+    ]
 
 
 def method_after(steps, make_method, game, settings):

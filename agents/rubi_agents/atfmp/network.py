@@ -24,7 +24,7 @@ class DelayScorer(nn.Module):
     def forward_actor(self, observations: torch.Tensor) -> torch.Tensor:
         """Each delay's logit, for each row of `observations`."""
         met, choice = observations[:, :-2], observations[:, -2:-1]
-        delays = torch.arange(met.shape[1], dtype=met.dtype).expand_as(met)
+        delays = torch.arange(met.shape[1], dtype=met.dtype, device=met.device).expand_as(met)
         by_delay = torch.stack([delays / 3, met.log1p(), (met > 0).float(), (delays == choice).float()], dim=-1)
         hidden = (self.delay(by_delay) + self.aircraft(_of_aircraft(observations))[:, None]).relu()
         return (self.score(hidden) + self.direct(by_delay)).squeeze(-1)

@@ -41,7 +41,8 @@ class DelayWeigher(nn.Module):
         """Each delay's logit, for each row of `observations`."""
         met, prices, choice, _ = self._parts(observations)
         a_minute, a_cell, any_cell, a_price, keeping = self.weights(self._situation(observations)).split(1, dim=1)
-        logits = a_minute * torch.arange(self._options) + a_cell * met + any_cell * met.sign() + a_price * prices
+        delays = torch.arange(self._options, device=met.device)
+        logits = a_minute * delays + a_cell * met + any_cell * met.sign() + a_price * prices
         return logits.scatter_add(1, choice.long(), self.KEEPING * keeping)
 
     def forward_critic(self, observations: torch.Tensor) -> torch.Tensor:

@@ -10,9 +10,10 @@ import torch
 
 from rubi_agents.centralised.counterfactual_critic import CounterfactualCritic, Judgement
 from rubi_agents.centralised.optimiser import Optimiser
-from rubi_agents.centralised.rollouts import Moment, TeamCollector, TeamStep, as_rows, column, tensors
+from rubi_agents.centralised.rollouts import Moment, TeamCollector, TeamStep, as_rows, column
 from rubi_agents.centralised.settings import COMASettings
 from rubi_agents.make_env import MakeEnv
+from rubi_agents.sb3.actor import tensor, tensors
 from rubi_agents.sb3.blocks import in_blocks, split_blocks
 from rubi_agents.sb3.networks import FEATURES, Inputs
 from rubi_agents.sb3.policy import SharedPolicy
@@ -62,21 +63,22 @@ class JointSamples:
         self._policy, self._cut = policy, partial(in_blocks, whole_rollouts=whole_rollouts)
         self.present, self._states = np.array([it.present for it in moments]), self._cut(states)
         self._by_kind = []
-        for number in range(len(policy.actors)):
+        for number, actor in enumerate(policy.actors):
             inputs = stacked([it.inputs[number] for it in moments]) | {
                 CHOICES: np.array([it[number] for it in choices])
             }
-            self._by_kind.append({name: self._cut(it) for name, it in tensors(inputs).items()})
+            self._by_kind.append({name: self._cut(it) for name, it in tensors(inputs, actor.device).items()})
         self.add(ACTED, self.present)
         self.blocks = self._states.shape[1]
 
     def add(self, name: str, values: Array) -> None:
         """Keep `values`, as moments × worlds × agents, as the input `name`."""
         for actor, inputs in zip(self._policy.actors, self._by_kind, strict=True):
-            inputs[name] = self._cut(torch.from_numpy(np.ascontiguousarray(values[..., actor.kind.numbers])))
+            inputs[name] = self._cut(tensor(np.ascontiguousarray(values[..., actor.kind.numbers]), actor.device))
 
     def minibatch(self, blocks: torch.Tensor) -> tuple[list[Inputs], torch.Tensor]:
         """Each kind's rows in the numbered `blocks`, and their states."""
+        blocks = blocks.to(self._states.device)
         parts = [{name: it.index_select(1, blocks) for name, it in inputs.items()} for inputs in self._by_kind]
         return [as_rows(it, it.pop(ACTED)) for it in parts], self._states.index_select(1, blocks)
 
@@ -91,7 +93,7 @@ class COMA:
         for actor in self._policy.actors:
             actor.make_network(settings.network_class)
         self.critic = CounterfactualCritic(self._policy.actors, self._collector.state_size, settings.width)
-        self._optimiser = Optimiser(self.critic.parameters(), settings)
+        self._optimiser = Optimiser(self.critic.to(settings.device).parameters(), settings)
 
     def learn(self, steps: int, left: float) -> dict[str, float]:
         """As `rubi_agents.sb3.training.Method` describes it."""
@@ -147,7 +149,7 @@ class COMA:
                 parts.append(values := np.zeros((*states.shape[:2], samples.present.shape[2]), np.float32))
                 baselines = self.critic.baselines(by_kind, states)
                 for actor, inputs, it in zip(self._policy.actors, by_kind, baselines, strict=True):
-                    values[..., actor.kind.numbers] = spread_out(it, inputs[ACTED])[..., 0].numpy()
+                    values[..., actor.kind.numbers] = spread_out(it, inputs[ACTED])[..., 0].numpy(force=True)
         return self._collector.team_means(np.concatenate(parts, axis=1).reshape(samples.present.shape), samples.present)
 
     def _joint(self, moments: Sequence[Moment], choices: Sequence[list[Array]]) -> JointSamples:

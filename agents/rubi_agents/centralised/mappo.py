@@ -8,10 +8,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from rubi_agents.centralised.rollouts import Moment, TeamCollector, TeamStep, as_rows, column, tensors
+from rubi_agents.centralised.rollouts import Moment, TeamCollector, TeamStep, as_rows, column
 from rubi_agents.centralised.settings import MAPPOSettings
 from rubi_agents.centralised.state import STATE, StateEncoder
 from rubi_agents.make_env import MakeEnv
+from rubi_agents.sb3.actor import tensor, tensors
 from rubi_agents.sb3.blocks import Blocks
 from rubi_agents.sb3.networks import Inputs, Network
 from rubi_agents.sb3.policy import SharedPolicy
@@ -85,6 +86,7 @@ class MAPPO:
         for number, actor in enumerate(self._policy.actors):
             self._updaters.append(updater := Updater(actor, settings, [seed, number]))
             network: Any = WithCentralCritic(actor.network, self._collector.state_size, settings.width)
+            network.to(settings.device)
             self._samples.append(samples := Blocks(network, settings, np.random.default_rng([seed, number])))
             updater.train_with(samples)
 
@@ -120,10 +122,11 @@ class MAPPO:
         """Worlds × agents: the values of those who are present at `moment`, and 0 for the rest."""
         values, state = np.zeros(moment.present.shape, np.float32), self._collector.standardised(moment.state[None])
         for actor, samples, inputs in zip(self._policy.actors, self._samples, moment.inputs, strict=True):
-            present = torch.from_numpy(moment.present[None, :, actor.kind.numbers])
+            present = tensor(moment.present[None, :, actor.kind.numbers], actor.device)
+            seen = as_rows(tensors(stacked([inputs]), actor.device), present)
             with torch.no_grad():
-                rows = samples.network.predict_values({**as_rows(tensors(stacked([inputs])), present), STATE: state})
-            values[:, actor.kind.numbers] = spread_out(rows, present)[0, ..., 0].numpy()
+                rows = samples.network.predict_values({**seen, STATE: state})
+            values[:, actor.kind.numbers] = spread_out(rows, present)[0, ..., 0].numpy(force=True)
         return values
 
     def _units(self) -> Array:

@@ -12,7 +12,7 @@ from torchrl.modules import QMixer, VDNMixer
 
 from rubi_agents.centralised.rollouts import as_rows
 from rubi_agents.centralised.state import StateEncoder
-from rubi_agents.sb3.actor import Actor
+from rubi_agents.sb3.actor import Actor, tensor
 from rubi_agents.sb3.networks import FEATURES, ILLEGAL, MASKS
 from rubi_agents.sb3.recurrent import CARRIED, MEMORY
 from rubi_agents.sb3.samples import CHOICES
@@ -55,7 +55,7 @@ class ActionValues(TensorDictModuleBase):
             return network.outputs({name: it.flatten(0, 2) for name, it in inputs.items()}).view(inputs[MASKS].shape)
         by_step = {name: it.transpose(0, 1) for name, it in inputs.items()}
         shape = by_step[MASKS].shape
-        rows = as_rows(by_step, torch.ones(shape[:3], dtype=torch.bool))
+        rows = as_rows(by_step, torch.ones(shape[:3], dtype=torch.bool, device=by_step[MASKS].device))
         return network.outputs(rows).view(shape).transpose(0, 1)
 
 
@@ -67,16 +67,18 @@ class TeamMixers(nn.Module):
         state_size: How many numbers a state has.
         width: That of the encoded state. QMixer's weights grow as its state × its team, so it is not given all of it.
         mixer_width: That of QMixer's hidden layer, or None for VDNMixer.
+        device: Where it is.
     """
 
-    def __init__(self, labels: Array, state_size: int, width: int, mixer_width: int | None) -> None:
+    def __init__(self, labels: Array, state_size: int, width: int, mixer_width: int | None, device: str) -> None:
         super().__init__()
-        self._teams = [torch.from_numpy(np.flatnonzero(labels == team)) for team in range(labels.max() + 1)]
+        self._teams = [tensor(np.flatnonzero(labels == team), device) for team in range(labels.max() + 1)]
         self.state = StateEncoder(state_size, width) if mixer_width else None
         self.mixers = nn.ModuleList(
             QMixer((width,), mixer_width, len(team), "cpu") if mixer_width else VDNMixer(len(team), "cpu")
             for team in self._teams
         )
+        self.to(device)
 
     def forward(self, values: torch.Tensor, states: torch.Tensor) -> torch.Tensor:
         """Each team's value, for the agents' `values` as sequences × steps × agents × 1, in these `states`."""

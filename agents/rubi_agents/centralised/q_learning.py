@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -18,6 +18,7 @@ from rubi_agents.centralised.rollouts import Moment, TeamCollector, TeamStep, co
 from rubi_agents.centralised.settings import QMIXSettings, VDNSettings
 from rubi_agents.centralised.state import STATE
 from rubi_agents.make_env import MakeEnv
+from rubi_agents.sb3.actor import tensor
 from rubi_agents.sb3.networks import FEATURES, MASKS
 from rubi_agents.sb3.policy import SharedPolicy
 from rubi_agents.sb3.recurrent import CARRIED
@@ -67,7 +68,8 @@ class MixedQLearning:
         for actor in actors:
             actor.make_network(settings.network_class)
         self._values = ActionValues(actors, settings.remembers)
-        mixers = TeamMixers(collector.teams.labels[self._order], collector.state_size, settings.width, mixer_width)
+        labels = collector.teams.labels[self._order]
+        mixers = TeamMixers(labels, collector.state_size, settings.width, mixer_width, settings.device)
         self.loss = QMixerLoss(
             self._values, TensorDictModule(mixers, [CHOSEN_VALUES, STATE], [TEAM_VALUES]), action_space="categorical"
         )
@@ -75,7 +77,11 @@ class MixedQLearning:
             action=CHOICES, action_value=ACTION_VALUES, local_value=CHOSEN_VALUES, global_value=TEAM_VALUES
         )
         self.loss.make_value_estimator(
-            ValueEstimators.TDLambda, gamma=settings.discount, lmbda=settings.td_lambda, vectorized=False
+            ValueEstimators.TDLambda,
+            gamma=settings.discount,
+            lmbda=settings.td_lambda,
+            device=settings.device,
+            vectorized=False,
         )
         self._targets = SoftUpdate(self.loss, tau=settings.target_rate)
         self._optimiser = Optimiser(self.loss.parameters(), settings)
@@ -93,7 +99,8 @@ class MixedQLearning:
         for _ in range(settings.minibatches):
             sequences = self.prepared(self._replay.sample(settings.minibatch_size))
             self._optimiser.step(loss := self.loss(sequences)["loss"], left)
-            self._replay.update_errors(sequences[self.loss.tensor_keys.priority].flatten(1).mean(dim=1).sqrt().numpy())
+            errors = sequences[self.loss.tensor_keys.priority].flatten(1).mean(dim=1).sqrt()
+            self._replay.update_errors(errors.numpy(force=True))
             losses.append(loss.item())
         self._targets.step()
         return {"value_loss": float(np.mean(losses)), "epsilon": self._policy.epsilon}
@@ -121,9 +128,12 @@ class MixedQLearning:
 
     def prepared(self, sequences: TensorDict) -> TensorDict:
         """Replayed `sequences`, scaled, and with the choices that the target networks are to value."""
+        device = self._settings.device
+        if device != "cpu":  # The replay buffer stays on the host.
+            sequences = cast(TensorDict, sequences.apply(lambda it: it.to(device)))
         following: Any = sequences["next"]
         with torch.no_grad():  # Double Q-learning, which QMixerLoss lacks: the networks in training choose.
-            following[CHOICES] = torch.from_numpy(self._values.of(following).numpy().argmax(axis=-1))
+            following[CHOICES] = tensor(self._values.of(following).numpy(force=True).argmax(axis=-1), device)
         following["reward"] /= self.unit
         for part in (sequences, following):
             part[STATE] = self._collector.standardised(part[STATE])

@@ -73,7 +73,8 @@ class TeamCollector(Collector):
         self.teams = Scopes(team_labels(env.possible_agents, make_env.options.get("teams", "all")))
         self._pays_totals = make_env.reward == "team"
         self._states = StateReader(env, self._policy.actors, state)
-        self.state_size, self.standardised = self._states.size, StateScale(self._states.size)
+        self.state_size = self._states.size
+        self.standardised = StateScale(self.state_size, self._policy.actors[0].device)
         self._now = self._moment(env.acting.copy())
 
     def rollout(self, steps: int) -> list[TeamStep]:
@@ -114,11 +115,6 @@ class TeamCollector(Collector):
 def as_rows(inputs: Inputs, acted: torch.Tensor) -> Inputs:
     """Of `inputs`, as steps × worlds × agents, the rows of those who `acted`, as a network takes them."""
     return {name: flagged(it, acted) for name, it in inputs.items()} | {ACTED: acted}
-
-
-def tensors(arrays: Arrays) -> Inputs:
-    """`arrays` as tensors, on the same memory."""
-    return {name: torch.from_numpy(it) for name, it in arrays.items()}
 
 
 def column(rollout: Sequence[TeamStep], name: str) -> Array:

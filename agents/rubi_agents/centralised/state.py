@@ -63,20 +63,21 @@ class StateReader:
 
 
 class StateScale:
-    """Standardises states of this `size`, by the running mean and deviation of each number."""
+    """Standardises states of this `size` on `device`, by the running mean and deviation of each number."""
 
-    def __init__(self, size: int) -> None:
-        self._spread = RunningMeanStd(shape=(size,))
-        self._mean, self._factor = torch.zeros(size), torch.ones(size)
+    def __init__(self, size: int, device: str) -> None:
+        self._spread, self._device = RunningMeanStd(shape=(size,)), device
+        self._mean, self._factor = torch.zeros(size, device=device), torch.ones(size, device=device)
 
     def update(self, states: Array) -> None:
         """Add `states`, whose last axis is the numbers."""
         self._spread.update(states.reshape(-1, states.shape[-1]))
-        self._mean = torch.tensor(self._spread.mean, dtype=torch.float32)
-        self._factor = torch.tensor((self._spread.var + 1e-8) ** -0.5, dtype=torch.float32)
+        self._mean = torch.tensor(self._spread.mean, dtype=torch.float32, device=self._device)
+        self._factor = torch.tensor((self._spread.var + 1e-8) ** -0.5, dtype=torch.float32, device=self._device)
 
     def __call__(self, states: Array | torch.Tensor) -> torch.Tensor:
-        return (torch.as_tensor(states) - self._mean).mul_(self._factor).clamp_(-LARGEST_DEVIATION, LARGEST_DEVIATION)
+        centred = torch.as_tensor(states).to(self._device) - self._mean
+        return centred.mul_(self._factor).clamp_(-LARGEST_DEVIATION, LARGEST_DEVIATION)
 
 
 class StateEncoder(nn.Module):

@@ -28,13 +28,14 @@ class Actor:
         kind: The agents.
         identify: Whether the network is also told which of them it chooses for.
         options: The network's `width`, `depth`, `input_range` and `activation`.
+        device: Where the network is.
     """
 
     network: Network
     """To be set by the owner, for the spaces `inputs_space` and `outputs_space`."""
 
-    def __init__(self, kind: Kind, identify: bool, options: Mapping[str, Any]) -> None:
-        self.kind, self.identify, self.options = kind, identify, dict(options)
+    def __init__(self, kind: Kind, identify: bool, options: Mapping[str, Any], device: str = "cpu") -> None:
+        self.kind, self.identify, self.options, self.device = kind, identify, dict(options), device
         self.inputs_space = _inputs_space(kind.observation_space, identify * len(kind.numbers))
         self.outputs_space = _outputs_space(kind.action_space)
         self._noise_size = spaces.flatdim(kind.action_space)
@@ -42,6 +43,7 @@ class Actor:
     def make_network(self, network_class: type[Network]) -> None:
         """Set `network` to a new one of `network_class`, whose weights come from torch's generator."""
         self.network = network_class(self.inputs_space, self.outputs_space, lambda _: 0.0, **self.options)
+        self.network.to(self.device)
 
     def inputs(self, observations: Array, masks: Array | None, places: Array | None = None) -> Arrays:
         """The network's inputs, as worlds × agents × numbers.
@@ -78,9 +80,9 @@ class Actor:
 
     def choose(self, inputs: Arrays, noise: Array) -> Array:
         """The network's choices for `inputs` under `noise`, which have the same first axes, as those × parts."""
-        outputs = in_parts(self.network.outputs, inputs).reshape(noise.shape)
+        outputs = in_parts(self.network.outputs, inputs, self.device).reshape(noise.shape)
         if isinstance(self.outputs_space, spaces.Box):
-            return outputs + noise * np.exp(self.network.log_std.detach().numpy())
+            return outputs + noise * np.exp(self.network.log_std.numpy(force=True))
         if isinstance(self.outputs_space, spaces.MultiBinary):
             return (outputs + noise > 0).astype(np.float32)
         return np.stack([part.argmax(axis=-1) for part in self._parts(outputs + noise)], axis=-1)
@@ -100,12 +102,22 @@ class Actor:
         return [flat]
 
 
-def in_parts(function: Any, inputs: Arrays) -> Array:
-    """What `function` of a network gives for `inputs`, one row for each of theirs, without gradients."""
-    rows = {name: torch.from_numpy(np.ascontiguousarray(it).reshape(-1, it.shape[-1])) for name, it in inputs.items()}
+def tensor(values: Array, device: str) -> torch.Tensor:
+    """`values` as a tensor on `device`. On the CPU it has the same memory."""
+    return torch.from_numpy(values).to(device)
+
+
+def tensors(arrays: Arrays, device: str = "cpu") -> dict[str, torch.Tensor]:
+    """Each of `arrays` as a tensor on `device`."""
+    return {name: tensor(it, device) for name, it in arrays.items()}
+
+
+def in_parts(function: Any, inputs: Arrays, device: str) -> Array:
+    """What `function` of a network on `device` gives for `inputs`, one row for each of theirs, without gradients."""
+    rows = tensors({name: np.ascontiguousarray(it).reshape(-1, it.shape[-1]) for name, it in inputs.items()}, device)
     with torch.no_grad():
         parts = [
-            function({name: it[first : first + ROWS_AT_ONCE] for name, it in rows.items()}).numpy()
+            function({name: it[first : first + ROWS_AT_ONCE] for name, it in rows.items()}).numpy(force=True)
             for first in range(0, len(rows[FEATURES]), ROWS_AT_ONCE)
         ]
     return parts[0] if len(parts) == 1 else np.concatenate(parts)

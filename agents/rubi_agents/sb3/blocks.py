@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from stable_baselines3.common.type_aliases import RolloutBufferSamples
 
+from rubi_agents.sb3.actor import tensor
 from rubi_agents.sb3.networks import Inputs
 from rubi_agents.sb3.recurrent import ACTED
 from rubi_agents.sb3.samples import CHOICES, Samples
@@ -38,14 +39,14 @@ class Blocks(Samples):
     def _evaluated(self, inputs: dict[str, Array], choices: Array, acted: Array) -> Array:
         self._whole_rollouts = self._settings.remembers
         numbers = np.where(acted, acted.cumsum().reshape(acted.shape) - 1, -1)
-        self._rows = in_blocks(torch.from_numpy(numbers), self._whole_rollouts)
+        self._rows = in_blocks(tensor(numbers, self._device), self._whole_rollouts)
         self._occupied = (self._rows >= 0).any(dim=2).any(dim=0).nonzero()[:, 0]
-        results = torch.empty(len(choices), 2)
+        results, chosen = torch.empty(len(choices), 2, device=self._device), tensor(choices, self._device)
         with torch.no_grad():
             for blocks in split_blocks(self._occupied, len(choices), self._settings.minibatch_limit):
                 rows, part = self._minibatch(blocks)
-                results[rows] = self._evaluate({**part, CHOICES: torch.from_numpy(choices)[rows]})
-        return results.numpy()
+                results[rows] = self._evaluate({**part, CHOICES: chosen[rows]})
+        return results.numpy(force=True)
 
     def _minibatch(self, blocks: torch.Tensor) -> tuple[torch.Tensor, Any]:
         """The numbers of the samples in `blocks`, and their inputs."""

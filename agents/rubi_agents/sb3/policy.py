@@ -203,7 +203,7 @@ def _blank(actor: Actor, *slots: int) -> Array:
 
 
 def _remembered(actor: Actor, inputs: Arrays) -> Array:
-    return in_parts(actor.network.remember, inputs).reshape(inputs[MEMORY].shape)
+    return in_parts(actor.network.remember, inputs, actor.device).reshape(inputs[MEMORY].shape)
 
 
 def _from_format_1(document: dict[str, Any]) -> dict[str, Any]:

@@ -75,7 +75,7 @@ class Updater:
             vf_coef=settings.value_weight,
             max_grad_norm=settings.max_grad_norm,
             policy_kwargs=actor.options,
-            device="cpu",
+            device=settings.device,
         )
         self._model.set_logger(Logger(None, []))
         actor.network = self._model.policy  # type: ignore[assignment]

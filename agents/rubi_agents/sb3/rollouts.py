@@ -147,7 +147,10 @@ class Collector:
     def values(self) -> list[Array]:
         """By kind, the critic's value of what each agent sees now, as worlds × agents."""
         by_kind = zip(self._policy.actors, self._policy.inputs(self._observations, self._masks), strict=True)
-        return [in_parts(actor.network.predict_values, it).reshape(self.env.worlds, -1) for actor, it in by_kind]
+        return [
+            in_parts(actor.network.predict_values, it, actor.device).reshape(self.env.worlds, -1)
+            for actor, it in by_kind
+        ]
 
     def _play(self) -> Step:
         env = self.env

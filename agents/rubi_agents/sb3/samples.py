@@ -8,7 +8,7 @@ import torch
 from stable_baselines3.common.running_mean_std import RunningMeanStd
 from stable_baselines3.common.type_aliases import RolloutBufferSamples
 
-from rubi_agents.sb3.actor import Arrays, in_parts
+from rubi_agents.sb3.actor import Arrays, in_parts, tensor, tensors
 from rubi_agents.sb3.networks import Network
 from rubi_agents.sb3.rollouts import Transition
 from rubi_agents.sb3.settings import PPOSettings
@@ -33,6 +33,7 @@ class Samples:
 
     def __init__(self, network: Network, settings: PPOSettings, rng: np.random.Generator) -> None:
         self.network, self._settings, self._rng = network, settings, rng
+        self._device = settings.device
         self.scale = RewardScale(settings.discount)
         self._columns: list[torch.Tensor] = []
         self._inputs: dict[str, torch.Tensor] = {}
@@ -50,7 +51,7 @@ class Samples:
             return 0
         inputs = {name: _rows(it, acted) for name, it in stacked([step.inputs for step in rollout]).items()}
         choices, values = _rows(choices, acted), np.zeros(acted.shape, np.float32)
-        self._inputs = {name: torch.from_numpy(it) for name, it in inputs.items()}
+        self._inputs = tensors(inputs, self._device)
         values[acted], log_probs = self._evaluated(inputs, choices, acted).T
         if self._settings.normalise:
             self.scale.update(rewards, acted, ended)
@@ -60,19 +61,19 @@ class Samples:
         gains = advantages(rewards, values, following, acted & ~ended, *factors)[acted].astype(np.float32)
         self.values = values[acted]
         self.returns = gains + self.values
-        self._columns = [torch.from_numpy(it) for it in (choices, self.values, log_probs, gains, self.returns)]
+        self._columns = [tensor(it, self._device) for it in (choices, self.values, log_probs, gains, self.returns)]
         return len(gains)
 
     def get(self, batch_size: int) -> Iterator[RolloutBufferSamples]:
         """One pass over the samples in a new order, in even minibatches of at most `batch_size`."""
-        order = torch.from_numpy(self._rng.permutation(len(self.values)))
+        order = tensor(self._rng.permutation(len(self.values)), self._device)
         for rows in order.tensor_split(-(-len(order) // batch_size)):
             inputs: Any = {name: it.index_select(0, rows) for name, it in self._inputs.items()}
             yield RolloutBufferSamples(inputs, *(it.index_select(0, rows) for it in self._columns))
 
     def _evaluated(self, inputs: Arrays, choices: Array, acted: Array) -> Array:
         """Each sample's value and log-probability, as samples × 2. The samples are the places that `acted` flags."""
-        return in_parts(self._evaluate, {**inputs, CHOICES: choices})
+        return in_parts(self._evaluate, {**inputs, CHOICES: choices}, self._device)
 
     def _evaluate(self, inputs: dict[str, torch.Tensor]) -> torch.Tensor:
         values, log_probs, _ = self.network.evaluate_actions(inputs, inputs[CHOICES])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from rubi_agents.sb3.networks import ACTIVATIONS, NETWORKS, Network, network_class
 from rubi_agents.sb3.recurrent import RecurrentNetwork
 from rubi_envs.core.errors import InputError, real_number, whole_number
+from rubi_envs.runtime.devices import torch_device
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class NetworkSettings:
     input_range: float = 3.0
     activation: str = "tanh"
     identify: bool | None = None
+    device: str = "cpu"
 
     rate: float = 2e-3
     discount: float = 0.9
@@ -39,6 +41,7 @@ class NetworkSettings:
         real_number("discount", self.discount, 0, 1)
         if self.activation not in tuple(ACTIVATIONS):
             raise InputError(f"activation must be one of {', '.join(ACTIVATIONS)}, not {self.activation!r}")
+        torch_device(self.device)
         require_flag("recurrent", self.recurrent)
         if self.identify is not None:
             require_flag("identify", self.identify)

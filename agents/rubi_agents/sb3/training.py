@@ -74,7 +74,8 @@ def _actors(task: Batch, settings: NetworkSettings, any_size: bool) -> list[Acto
     for kind in kinds_of(task):
         space_to_json(kind.observation_space)  # What could not be saved is refused now, and not after training.
         by_default = not any_size and 1 < len(kind.numbers) <= MOST_IDENTIFIED
-        actors.append(Actor(kind, by_default if settings.identify is None else bool(settings.identify), options))
+        identify = by_default if settings.identify is None else bool(settings.identify)
+        actors.append(Actor(kind, identify, options, settings.device))
     return actors
 
 

@@ -4,8 +4,8 @@ import torch
 from rubi_agents.centralised.mixing import PRESENT
 from rubi_agents.centralised.q_learning import MixedQLearning
 from rubi_agents.centralised.replay import Replay
-from rubi_agents.centralised.rollouts import tensors
 from rubi_agents.centralised.settings import VDNSettings
+from rubi_agents.sb3.actor import tensors
 from tensordict import TensorDict
 
 from tests import gallery
