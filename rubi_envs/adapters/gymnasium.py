@@ -52,6 +52,7 @@ class ControllerEnv(Controller, gymnasium.Env):
 
     def __init__(self, task: str, **arguments: Any) -> None:
         batch = make_batch(task, 1, **arguments)
+        batch.require_cpu("Gymnasium")
         self._joint = joint_view(batch)
         self.observation_space, self.action_space = self._joint.observation_space, self._joint.action_space
         self.control(batch)
@@ -103,6 +104,7 @@ class ControllerVectorEnv(Controller, VectorEnv):
         **arguments: Any,
     ) -> None:
         batch = make_batch(task, num_envs, **arguments)
+        batch.require_cpu("Gymnasium")
         unlimited = max_episode_steps in (None, -1)
         self.max_episode_steps = None if unlimited else whole_number("max_episode_steps", max_episode_steps, 1)
         self.num_envs, self.autoreset_mode = num_envs, AutoresetMode(autoreset_mode)

@@ -1,6 +1,6 @@
 """What the vector interfaces share: making a batch, resetting some of its worlds, and stacking their observations."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -63,11 +63,11 @@ def reset_each(
     return np.concatenate(observations)[order], joined
 
 
-def with_rows(infos: Infos, worlds: Array, rows: Infos) -> Infos:
-    """A copy of a batch's `infos` in which some `worlds` have the `rows` that their reset gave."""
+def with_rows(infos: Infos, worlds: Array, rows: Infos, copy: Callable[[Array], Array] = np.copy) -> Infos:
+    """A `copy` of a batch's `infos` in which some `worlds` have the `rows` that their reset gave."""
     joined = dict(infos)
     for key in rows.keys() & infos.keys():
-        joined[key] = infos[key].copy()
+        joined[key] = copy(infos[key])
         joined[key][worlds] = rows[key]
     return joined
 

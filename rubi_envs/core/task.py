@@ -195,13 +195,11 @@ class Task(Batch):
         return CAUSED_CHANGE in self.fresh(1).reset(0)[1]
 
     def checked(self, actions: ArrayLike) -> Array:
+        shape = tuple(self.acting.shape)
         try:
             given = self.executor.as_array(actions)
         except ValueError:
-            raise InputError(
-                f"actions must have the shape worlds × agents, {self.acting.shape}, not ragged rows"
-            ) from None
-        shape = tuple(self.acting.shape)
+            raise InputError(f"actions must have the shape worlds × agents, {shape}, not ragged rows") from None
         if given.shape != shape:
             raise InputError(f"actions must have the shape worlds × agents, {shape}, not {tuple(given.shape)}")
         if not self.executor.is_whole(given):

@@ -73,7 +73,7 @@ class Relay(LadderTask):
         super().allocate(worlds)
         self.maps = self.executor.put((empty_corridors(worlds, len(self.crews)), self.crews))
         self.corridors, self._crews = self.maps
-        self._sites = np.tile(self._seats // CREW, (worlds, 1))
+        self._sites = self.executor.numbers(np.tile(self._seats // CREW, (worlds, 1)))
 
     @property
     def clocks(self) -> Array:

@@ -45,6 +45,7 @@ class AgentSlots(Slots):
     """
 
     def __init__(self, batch: Batch, bootstrap: bool = True) -> None:
+        batch.require_cpu("Stable-Baselines3")
         super().__init__(batch)
         self.batch_infos: Infos = {}
         self._bootstrap, self._is_task = bootstrap, is_task(batch)

@@ -13,11 +13,12 @@ from rubi_agents.rewards import shaped
 from rubi_agents.torchrl.groups import Group, GroupMap, make_groups
 from rubi_agents.torchrl.specs import from_torch, spec_like, spec_of, tensor, to_torch
 from rubi_envs import InputError
-from rubi_envs.adapters.worlds import batch_of, is_task, reset_each, show_if_human, stack, with_rows
+from rubi_envs.adapters.worlds import batch_of, is_task, show_if_human, stack, with_rows
 from rubi_envs.core.errors import NotRunning, some
 from rubi_envs.core.infos import ACTION_MASK, Infos
 from rubi_envs.core.masks import RandomActions, mask_size
 from rubi_envs.jit.decorators import Array
+from rubi_envs.runtime.devices import torch_device
 
 ENDS = ("done", "terminated", "truncated")
 
@@ -35,7 +36,7 @@ class TorchRLEnv(EnvBase):
         group_map: The agents' names by the name of their group, or a Partition, or one of TorchRL's
             `MarlGroupMapType`. By default there is a group for each kind: `agent_0` and `agent_1` are in "agent".
         seed: As for `set_seed`: at its next reset, world k gets the seed `seed + k`.
-        device: Where the tensors go. The worlds themselves step on the CPU.
+        device: Where the tensors go; by default, where the batch is. To step on a GPU, give a batch that is there.
         kwargs: With an ID, the task's arguments.
 
     Attributes:
@@ -54,8 +55,10 @@ class TorchRLEnv(EnvBase):
         **kwargs: Any,
     ) -> None:
         batch = batch_of(env, worlds, **kwargs)
+        executor = batch.executor
+        device = getattr(executor, "memory", None) if device is None else torch_device(device)
         super().__init__(device=device, batch_size=torch.Size([batch.worlds]))
-        self.batch = batch
+        self.batch, self._executor = batch, executor
         self._groups = make_groups(batch, group_map)
         self.group_map = {group.name: list(group.agents) for group in self._groups}
         self._is_task = is_task(batch)
@@ -63,7 +66,8 @@ class TorchRLEnv(EnvBase):
         self._observations, self._infos = batch.reset_worlds(np.arange(batch.worlds), None, None)
         self._info_keys = [key for key in self._infos if key != ACTION_MASK]
         self._has_masks = ACTION_MASK in self._infos
-        self._terminated, self._truncated = np.zeros((2, batch.worlds, 1), bool)
+        self._terminated, self._truncated = (executor.zeros((batch.worlds, 1), bool) for _ in range(2))
+        self._everyone = ~executor.zeros(tuple(batch.acting.shape), bool)
         self._started = False
         self._make_specs()
         self._set_seed(seed)
@@ -92,27 +96,38 @@ class TorchRLEnv(EnvBase):
 
     def _set_seed(self, seed: int | None) -> None:
         seeds = self.batch.seeds_from(seed)
-        self._next_seeds = np.array([None] * self.batch.worlds if seeds is None else seeds, object)
+        self._next_seeds = {} if seeds is None else dict(enumerate(seeds))
 
     def _reset(self, tensordict: TensorDictBase | None = None, seed: int | None = None, options: Any = None) -> Any:
         if seed is not None:
             self._set_seed(seed)
         chosen = tensordict.get("_reset", None) if tensordict is not None and self._started else None
-        worlds = np.arange(self.batch.worlds) if chosen is None else np.flatnonzero(chosen.numpy(force=True))
+        if chosen is None:
+            worlds: Any = self._executor.numbers(np.arange(self.batch.worlds))
+        else:
+            worlds = np.flatnonzero(chosen.numpy(force=True)) if self._executor.on_cpu else chosen.nonzero()[:, 0]
+        if not self._next_seeds:
+            self._start(worlds, None, options)
+        else:
+            numbers = worlds.tolist()
+            unseeded = [world for world in numbers if world not in self._next_seeds]
+            seeded = {world: self._next_seeds.pop(world) for world in numbers if world in self._next_seeds}
+            self._start(self._executor.numbers(list(seeded)), list(seeded.values()), options)
+            self._start(self._executor.numbers(unseeded), None, options)
+        return self._output(self._terminated, self._truncated)
+
+    def _start(self, worlds: Array, seeds: list[int] | None, options: Any) -> None:
         if len(worlds):
-            seeds = self._next_seeds[worlds].tolist()
-            observations, infos = reset_each(self.batch, worlds, seeds, [options] * len(worlds))
-            self._next_seeds[worlds] = None
-            self._observations = self._observations.copy()  # The last ones are the caller's.
+            observations, infos = self.batch.reset_worlds(worlds, seeds, options)
+            self._observations = self._executor.copy(self._observations)  # The last ones are the caller's.
             self._observations[worlds] = observations
-            self._infos = with_rows(self._infos, worlds, infos)
+            self._infos = with_rows(self._infos, worlds, infos, self._executor.copy)
             self._terminated[worlds] = self._truncated[worlds] = False
             self._started = True
             show_if_human(self.batch, worlds)
-        return self._output(self._terminated, self._truncated)
 
     def _step(self, tensordict: TensorDictBase) -> TensorDictBase:
-        batch, acted = self.batch, self.batch.acting.copy()
+        batch, acted = self.batch, self._executor.copy(self.batch.acting)
         if not (self._started and acted.any()):
             raise NotRunning
         observations, rewards, terminated, truncated, infos = batch.advance(batch.checked(self._actions(tensordict)))
@@ -131,7 +146,8 @@ class TorchRLEnv(EnvBase):
 
     def _actions(self, tensordict: TensorDictBase) -> Array:
         """The groups' actions as worlds × agents."""
-        actions = np.empty(self.batch.acting.shape, np.int64 if self._is_task else object)
+        shape = tuple(self.batch.acting.shape)
+        actions = self._executor.empty(shape, np.int64) if self._is_task else np.empty(shape, object)
         for group in self._groups:
             given, spec = tensordict.get((group.name, "action"), None), self.full_action_spec[group.name, "action"]
             if given is None or (given.shape != spec.shape and given.shape != (*spec.shape, 1)):
@@ -141,7 +157,8 @@ class TorchRLEnv(EnvBase):
                 )
             if self._is_task and given.is_floating_point():
                 raise InputError(f"the actions of the group {group.name} must be integers, not {given.dtype}")
-            values = from_torch(group.action_space, given.reshape(-1, *spec.shape[2:]))
+            values = given.reshape(-1, *spec.shape[2:])
+            values = from_torch(group.action_space, values) if self._executor.on_cpu else self._executor.numbers(values)
             if not self._is_task:
                 count = self.batch.worlds * len(group.agents)
                 values = np.fromiter(iterate(batch_space(group.action_space, 1), values), object, count)
@@ -150,12 +167,13 @@ class TorchRLEnv(EnvBase):
 
     def _output(self, terminated: Array, truncated: Array, rewards: Array | None = None) -> TensorDict:
         """What a reset or step returns, given each agent's ends and, in a step, its reward."""
-        shape = self.batch.acting.shape
-        by_agent = _ends(*(np.broadcast_to(it, shape)[..., None] for it in (terminated, truncated)))
-        by_agent["mask"] = self.batch.acting.copy()
+        shape, copy = self.batch.acting.shape, self._executor.copy
+        by_agent = _ends(*((it & self._everyone)[..., None] for it in (terminated, truncated)))
+        by_agent["mask"] = copy(self.batch.acting)
         if rewards is not None:
             by_agent["reward"] = rewards.reshape(*shape, -1)
-        output: dict[str, Any] = {key: tensor(it) for key, it in _ends(self._terminated, self._truncated).items()}
+        ends = _ends(copy(self._terminated), copy(self._truncated))
+        output: dict[str, Any] = {key: tensor(it) for key, it in ends.items()}
         if self._has_state:
             output["state"] = tensor(self.batch.state())
         for group in self._groups:
@@ -178,7 +196,8 @@ class TorchRLEnv(EnvBase):
         """Each with at least one axis after worlds × members, as the rewards have."""
         if missing := [key for key in self._info_keys if key not in self._infos]:
             raise InputError(f"TorchRL needs the same infos at reset and at every step, and this lacks {some(missing)}")
-        return {key: np.atleast_3d(self._infos[key][:, group.columns]) for key in self._info_keys}
+        own = {key: self._infos[key][:, group.columns] for key in self._info_keys}
+        return {key: it if it.ndim > 2 else it[..., None] for key, it in own.items()}
 
     def _masks_of(self, group: Group) -> Array:
         masks = self._infos[ACTION_MASK][:, group.columns, : mask_size(group.action_space)].astype(bool)
@@ -235,4 +254,4 @@ def make_env(
 
 
 def _ends(terminated: Array, truncated: Array) -> dict[str, Array]:
-    return dict(zip(ENDS, (terminated | truncated, terminated.copy(), truncated.copy()), strict=True))
+    return dict(zip(ENDS, (terminated | truncated, terminated, truncated), strict=True))

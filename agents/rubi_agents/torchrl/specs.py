@@ -13,16 +13,17 @@ from rubi_envs import InputError
 from rubi_envs.jit.decorators import Array
 
 
-def tensor(values: Array) -> torch.Tensor:
+def tensor(values: Array | torch.Tensor) -> torch.Tensor:
     """`values` as a tensor, on the same memory if it can be. Floats become float32, which networks take."""
+    if isinstance(values, torch.Tensor):  # From a batch on a GPU.
+        return (values.float() if values.is_floating_point() else values).contiguous()
     return torch.from_numpy(np.ascontiguousarray(values, np.float32 if values.dtype.kind == "f" else None))
 
 
 def spec_like(values: Array) -> TensorSpec:
     """A spec for any numbers with the shape and kind of `values`."""
-    if values.dtype == bool:
-        return Categorical(2, values.shape, dtype=torch.bool)
-    return Unbounded(values.shape, dtype=tensor(values).dtype)
+    dtype = tensor(values).dtype
+    return Categorical(2, values.shape, dtype=dtype) if dtype == torch.bool else Unbounded(values.shape, dtype=dtype)
 
 
 def spec_of(space: spaces.Space, axes: tuple[int, ...], with_zero: bool = False) -> TensorSpec:

@@ -22,7 +22,9 @@ class Tracker(ABC):
     def __init__(self, executor: Executor, agents: int, room: int) -> None:
         self._executor, worlds = executor, executor.worlds
         self.shape = worlds, agents
-        self.listed = executor.put(ListedChanges(np.zeros(worlds, np.int64), np.zeros((worlds, room), CHANGE)))
+        self.listed: ListedChanges = executor.put(
+            ListedChanges(np.zeros(worlds, np.int64), np.zeros((worlds, room), CHANGE))
+        )
         self.ready = False
         """Whether every world has been followed from the start of its episode."""
         self._begun = np.zeros(worlds, bool)
