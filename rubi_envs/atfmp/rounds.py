@@ -131,7 +131,7 @@ class AirTrafficRounds(DelayGame):
             if running[world]:
                 (airspace, traffic, prices), choices = self.days[world], self.choices[world]
                 self.delays[world] = delays = airspace.held(choices)
-                rewards[world] = -delays * airspace.constraints.weight
+                rewards[world] = -(delays * airspace.constraints.weight)
                 weight = self.congestion_weight * (1 - self.rounds_left.item(world) / self.max_cycles)
                 play_round(traffic, delays, weight, prices, rewards[world])
                 self.counterfactuals[world].rounds.append((choices.astype(np.int16), weight))
