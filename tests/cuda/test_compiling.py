@@ -14,7 +14,8 @@ from rubi_envs.jit.executor import Executor
 @pytest.mark.parametrize("name", ["Transport", "Vaults4", "DeepVaults48", "Relay6"])
 def test_every_kernel_compiles_to_ptx(name, monkeypatch):
     pytest.importorskip("numba_cuda")
-    from numba.cuda import compile_ptx, dispatcher, typeof
+    from numba.cuda import compile_ptx, dispatcher
+    from numba.cuda.typing.typeof import typeof
 
     from rubi_envs.jit.cuda import for_each_world
 
