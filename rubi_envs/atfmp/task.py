@@ -20,6 +20,7 @@ from rubi_envs.atfmp.readers.sources import load_scenario
 from rubi_envs.core.batch import Options, Seeds
 from rubi_envs.core.errors import InputError
 from rubi_envs.core.infos import Infos
+from rubi_envs.core.shortcuts import RESTARTS, has_shortcut
 from rubi_envs.jit.decorators import Array
 
 
@@ -101,7 +102,9 @@ class AirTraffic(DelayGame):
         return observations, {"delay": self.delays[worlds]}
 
     def restart_finished(self, observations: Array, infos: Infos) -> None:
-        if len(finished := self.finished()):
+        if not has_shortcut(type(self), RESTARTS):
+            super().restart_finished(observations, infos)
+        elif len(finished := self.finished()):
             self._start(finished, finished, observations)
 
     def play(self, running: Array) -> tuple[Array, Array, Infos]:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from rubi_envs.core.errors import InputError, NotRunning, whole_number
 from rubi_envs.core.infos import ACTION_MASK, FINAL_OBS, FINAL_STATE, Infos
+from rubi_envs.core.shortcuts import STEPS, has_shortcut
 from rubi_envs.jit.decorators import Array
 from rubi_envs.jit.executor import Executor
 
@@ -69,7 +70,7 @@ class Batch(ABC):
     @property
     def steps_by_agent(self) -> bool:
         """Whether `advance_by_agent(actions: bytes)` takes a lone world straight to PettingZoo's dicts."""
-        return hasattr(type(self), "advance_by_agent")
+        return has_shortcut(type(self), STEPS)
 
     def reset(self, seed: int | None = None, options: Options = None) -> tuple[Array, Infos]:
         """Start a new episode in every world, and return the observations and infos.

@@ -8,6 +8,7 @@ from rubi_envs.core.batch import Options, Seeds, Step
 from rubi_envs.core.episodes import TimeLimited
 from rubi_envs.core.errors import NotRunning
 from rubi_envs.core.infos import CAUSED_CHANGE, EFFECTIVE_ACTION, Infos
+from rubi_envs.core.shortcuts import RESTARTS, has_shortcut
 from rubi_envs.core.twins import Twins, TwinSettings
 from rubi_envs.grid.outcomes import Outcomes, Results
 from rubi_envs.grid.viewer.scene import Scene
@@ -54,7 +55,9 @@ class GridTask(TimeLimited):
         return seen, {EFFECTIVE_ACTION: executor.zeros(shape, np.int64), CAUSED_CHANGE: executor.zeros(shape, np.int64)}
 
     def restart_finished(self, observations: Array, infos: Infos) -> None:
-        if self.executor.run(_list_finished, self.worlds, self.acting, self._finished):
+        if not has_shortcut(type(self), RESTARTS):
+            super().restart_finished(observations, infos)
+        elif self.executor.run(_list_finished, self.worlds, self.acting, self._finished):
             self.start(self._finished, None, observations)
 
     def require_running(self) -> None:

@@ -68,7 +68,9 @@ class Grid(GridTask):
         self._first[1]["cell"][absent] = NOWHERE
 
     def make_twins(self, settings: TwinSettings) -> Twins:
-        return super().make_twins(settings) if reacts(settings.policy) else LayoutTwins(self, settings)
+        if type(self) is Grid and not reacts(settings.policy):  # A subclass may have other rules than the engine's.
+            return LayoutTwins(self, settings)
+        return super().make_twins(settings)
 
     def start(self, worlds: Array, seeds: Seeds, seen: Array) -> None:
         records = self.world_records, self.agent_records

@@ -6,8 +6,10 @@ import pytest
 from rubi_wrappers import RUBI, DifferenceRewards, Redistribute, TeamReward
 
 from rubi_envs import make_batch
+from rubi_envs.adapters import as_parallel
 from rubi_envs.adapters.parallel import THE_WORLD
 from rubi_envs.core.twins import TwinSettings
+from rubi_envs.grid.task import Grid
 from rubi_envs.twins.task_twins import TaskTwins
 from tests.lockstep import CROWD, WRAPPERS, chooser
 
@@ -56,6 +58,24 @@ def test_no_shortcut_passes_by_a_subclass():
     batch.reset()
     batch.step(np.zeros((3, 2), int))
     assert batch.env.episodes == 6
+
+
+def test_nor_by_a_subclass_of_a_task():
+    class Doubled(Grid):
+        def advance(self, actions):
+            step = super().advance(actions)
+            return step._replace(rewards=2 * step.rewards)
+
+        def begin(self, worlds, seeds, options):
+            observations, infos = super().begin(worlds, seeds, options)
+            return observations + 7, infos
+
+    batch = DifferenceRewards(Doubled(layout="AG.B"))
+    env = as_parallel(batch)
+    env.reset()
+    assert env.step({"agent_0": 4, "agent_1": 0})[1] == {"agent_0": 2, "agent_1": 0}
+    batch.reset()
+    assert batch.step([[4, 0]]).observations.min() >= 7
 
 
 @pytest.mark.parametrize(("name", "options"), LAYOUTS)

@@ -1,6 +1,5 @@
 """What all wrappers share."""
 
-from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import ArrayLike
 from rubi_envs.adapters import as_batch, as_parallel
 from rubi_envs.core.batch import Batch, Options, Seeds, Step
 from rubi_envs.core.infos import UNSHAPED, Infos
+from rubi_envs.core.shortcuts import RESTARTS, STEPS, has_shortcut
 from rubi_envs.core.twins import Twins, TwinSettings
 from rubi_envs.jit.decorators import Array
 
@@ -17,9 +17,6 @@ COPIED += ["default_action", "can_signal", "keeps_final_state", "reusable"]
 SHARED = frozenset({"state_space", "render_mode", "action_count"})
 NOT_GIVEN: Any = object()
 ByAgent = dict[str, Any]
-STEPS = frozenset({"advance", "shaped"}), frozenset({"advance_by_agent", "shaped_by_agent"})
-RESTARTS = frozenset({"reset_worlds", "on_begin"}), frozenset({"restart_finished"})
-"""The plain methods that a subclass may override, and the shortcuts for them."""
 
 
 class Wrapper(Batch):
@@ -111,14 +108,14 @@ class Wrapper(Batch):
         return observations, {**infos, UNSHAPED: nothing, **self.on_begin(worlds, seeds, observations)}
 
     def restart_finished(self, observations: Array, infos: Infos) -> None:
-        if _has_shortcut(type(self), RESTARTS) and (not self.twins or self.twins.compiled):
+        if has_shortcut(type(self), RESTARTS) and (not self.twins or self.twins.compiled):
             self.env.restart_finished(observations, infos)
         else:
             super().restart_finished(observations, infos)
 
     @property
     def steps_by_agent(self) -> bool:
-        return self.env.steps_by_agent and _has_shortcut(type(self), STEPS) and (not self.twins or self.twins.compiled)
+        return self.env.steps_by_agent and has_shortcut(type(self), STEPS) and (not self.twins or self.twins.compiled)
 
     def advance_by_agent(self, actions: bytes) -> tuple[ByAgent, ...]:
         """`advance` for the checked `actions` of a lone world, straight to dicts. It needs `steps_by_agent`."""
@@ -205,11 +202,3 @@ class Wrapper(Batch):
 def info_row(infos: ByAgent, key: str, dtype: Any = np.float64) -> Array:
     """The info `key` of a lone world's `infos`, as 1 × agents."""
     return np.array([[info[key] for info in infos.values()]], dtype)
-
-
-@cache
-def _has_shortcut(cls: type, methods: tuple[frozenset[str], frozenset[str]]) -> bool:
-    """Whether no class has changed the plain `methods` since the shortcuts, which would pass it by, were written."""
-    plain, shortcuts = methods
-    last = next(vars(it) for it in cls.__mro__ if not (plain | shortcuts).isdisjoint(vars(it)))
-    return not shortcuts.isdisjoint(last)
