@@ -72,7 +72,8 @@ class Redistribute(Wrapper):
         self._no_sites = np.zeros((self.worlds, 0), np.int64)
         self._no_actions = np.zeros(self.acting.shape, np.int64)
         self._no_helpers = np.zeros((self.worlds, len(agents) + 1), np.int64), np.zeros(0, np.int64)
-        self._everyone, self._detects = np.ones((1, len(agents)), bool), detect_change is not None
+        self._detects = detect_change is not None
+        self._everyone, self._unchanged = np.ones((1, len(agents)), bool), np.zeros(1, bool)
         self._quiet_steps = [0]
         """How far a lone world's ledger is behind. It is in a list since setting a wrapper's attribute is slow."""
         self._hook: Any = None
@@ -107,38 +108,41 @@ class Redistribute(Wrapper):
     def shaped(self, actions: Array, acted: Array, step: Step) -> Array:
         if step.rewards.ndim > 2:
             raise InputError("Redistribute needs one reward for each agent, and these are vectors")
-        self._catch_up()
-        executor, shape = self.executor, (*acted.shape, DEPTH)
-        numbered, rewards = self._numbered(actions, acted), executor.floats(step.rewards)
-        earnings = Earnings(rewards, acted, self._teams, *self._helpers(actions, rewards, step))
-        payout = Payout(executor.empty(acted.shape), executor.zeros(shape), executor.zeros(shape, np.int64))
-        events = Events(self._where(), numbered, *self._changes.read(step, acted))
-        executor.run(share_all, self.worlds, self._ledger, self._rule, events, earnings, payout)
+        numbered, rewards = self._numbered(actions, acted), self.executor.floats(step.rewards)
+        in_twins = self.twins.follow(actions, step) if self.twins else None
+        earnings = Earnings(rewards, acted, self._teams, *self._helpers(rewards, step.infos[UNSHAPED], in_twins))
+        payout = self._share(Events(self._where(), numbered, *self._changes.read(step, acted)), earnings)
         step.infos[SHARES], step.infos[LAGS] = payout.shares, payout.lags
         return payout.rewards
 
     @property
     def steps_by_agent(self) -> bool:
-        return super().steps_by_agent and not self._detects
+        return super().steps_by_agent and not self._detects and self.reports_changes
 
     def shaped_by_agent(self, actions: bytes, rewards: ByAgent, infos: ByAgent, paid: bool) -> Array | None:
-        eventful = paid
-        for info in infos.values():
-            eventful = eventful or info[CAUSED_CHANGE]
-        if eventful:
-            rows = {UNSHAPED: info_row(infos, UNSHAPED), CAUSED_CHANGE: info_row(infos, CAUSED_CHANGE, np.int64)}
-            unused: Any = None
-            step = Step(unused, np.array([list(rewards.values())]), unused, unused, rows)
-            shaped = self.shaped(np.array([list(actions)]), self._everyone, step)
-            shares, lags = rows[SHARES][0], rows[LAGS][0]
+        caused = [info[CAUSED_CHANGE] for info in infos.values()]
+        in_twins = self.twins.follow_alone()[1] if self.twins else None
+        if paid or any(caused):
+            row = np.array([list(rewards.values())])
+            has_helpers = paid and self._rule == COUNTERFACTUAL
+            helpers = self._helpers(row, info_row(infos, UNSHAPED), in_twins) if has_helpers else self._no_helpers
+            numbered = self._numbered(np.array([list(actions)]), self._everyone)
+            events = Events(self._where(), numbered, self._unchanged, np.array([caused]))
+            shaped, shares, lags = self._share(events, Earnings(row, self._everyone, self._teams, *helpers))
+            shares, lags = shares[0], lags[0]
         else:
             self._quiet_steps[0] += 1
-            if self.twins:
-                self.twins.follow_alone()
-            shaped, shares, lags = None, np.zeros((len(infos), DEPTH)), np.zeros((len(infos), DEPTH), np.int64)
+            shares, lags = np.zeros((len(infos), DEPTH)), np.zeros((len(infos), DEPTH), np.int64)
         for number, info in enumerate(infos.values()):
             info[SHARES], info[LAGS] = shares[number], lags[number]
-        return shaped
+        return shaped if paid else None
+
+    def _share(self, events: Events, earnings: Earnings) -> Payout:
+        self._catch_up()
+        executor, shape = self.executor, (*earnings.acted.shape, DEPTH)
+        payout = Payout(executor.empty(shape[:2]), executor.zeros(shape), executor.zeros(shape, np.int64))
+        executor.run(share_all, self.worlds, self._ledger, self._rule, events, earnings, payout)
+        return payout
 
     def _catch_up(self) -> None:
         """A step with no change and no reward only moves the ledger's clocks."""
@@ -168,12 +172,12 @@ class Redistribute(Wrapper):
         numbered[acted] = given
         return numbered
 
-    def _helpers(self, actions: Array, rewards: Array, step: Step) -> tuple[Array, Array]:
+    def _helpers(self, rewards: Array, own: Array, in_twins: Array | None) -> tuple[Array, Array]:
         """The `starts` of `Earnings`, with a row for each world, and the `helpers` of all worlds in one row."""
-        executor, own = self.executor, self.executor.floats(step.infos[UNSHAPED])
+        executor, own = self.executor, self.executor.floats(own)
         kernel: Any
-        if self.twins:
-            kernel, source = helpers_from_twins, executor.floats(self.twins.follow(actions, step))
+        if in_twins is not None:
+            kernel, source = helpers_from_twins, executor.floats(in_twins)
             room = source[0].size
         elif self._lists:
             kernel, source = helpers_from_lists, self._hook.listed_changes()
