@@ -53,6 +53,20 @@ def test_a_learner_learns_the_same_there(learner, recurrent):
     assert is_elsewhere(found) and torch.equal(found, expected)
 
 
+@pytest.mark.parametrize(("id", "network"), [("rubi/ATFMPSmall-v0", "delays"), ("rubi/ATFMPRounds200-v0", "prices")])
+def test_the_networks_for_air_traffic_go_there_too(id, network):
+    with PretendedGPU():
+        assert is_elsewhere(weights(trained("ppo", id, 4, worlds=1, network=network, device="cpu:1")))
+
+
+def test_the_pretended_device_refuses_what_a_gpu_would():
+    with PretendedGPU():
+        there = torch.nn.Linear(2, 2).to(ELSEWHERE)
+        for mistake in (lambda: there(torch.ones(2)), there.weight.detach().numpy):
+            with pytest.raises(AssertionError, match="device"):
+                mistake()
+
+
 @pytest.mark.parametrize(("device", "cause"), [("cuda:99", "there is no GPU"), ("gpu", "device must be")])
 def test_a_device_that_is_not_there_is_refused(device, cause):
     with pytest.raises(InputError, match=cause):
