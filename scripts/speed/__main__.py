@@ -18,6 +18,9 @@ SECTIONS = (
     "trainers",
     "torchrl_envs",
     "interfaces",
+    "wrapped_grids",
+    "threads",
+    "gpu",
     "commands",
     "solving",
 )

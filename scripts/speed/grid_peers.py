@@ -53,12 +53,12 @@ def pogema(agents: int = 2) -> float:
     return stepped(env, script, lambda terminated, truncated: all(terminated.values()) or all(truncated.values()))
 
 
-def coin_game() -> float:
-    """1,024 worlds. The whole loop is compiled, with random actions drawn beforehand and the observations kept."""
+def coin_game(worlds: int = 1024) -> float:
+    """So many `worlds`. The whole loop is compiled, with random actions drawn beforehand and the observations kept."""
     import jax
     import jaxmarl
 
-    env, worlds, steps = jaxmarl.make("coin_game"), 1024, 200
+    env, steps = jaxmarl.make("coin_game"), 200
     keys = jax.random.split(jax.random.PRNGKey(0), (steps, worlds))
     actions = jax.random.randint(keys[0, 0], (steps, 2, worlds), 0, env.action_space(env.agents[0]).n)
     _, first = jax.vmap(env.reset)(keys[0])
