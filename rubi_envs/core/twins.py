@@ -101,6 +101,9 @@ class Twins(ABC):
     def shifted(self) -> Array:
         """By twin of the first world, whether it has drawn other random numbers than the real world so far."""
 
+    def reseed(self, seed: int) -> None:  # noqa: B027
+        """Give each twin of the first world, but the control, random draws of its own from now on, if that can be."""
+
     def close(self) -> None:  # noqa: B027
         """Release what the twins hold."""
 

@@ -94,3 +94,13 @@ def set_state(generator: Any, state: Any) -> None:
         generator.bit_generator.state = state
     else:
         generator.set_state(state)
+
+
+def reseed(generator: Any, seed: int) -> None:
+    """Start `generator` anew from `seed`."""
+    if isinstance(generator, np.random.Generator):
+        set_state(generator, type(generator.bit_generator)(seed).state)
+    elif isinstance(generator, np.random.RandomState | random.Random):
+        generator.seed(seed)
+    else:
+        generator.manual_seed(seed)

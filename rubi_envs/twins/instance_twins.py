@@ -16,9 +16,9 @@ from rubi_envs.core.infos import EFFECTIVE_ACTION, UNSHAPED, Infos
 from rubi_envs.core.twins import Endless, Irreproducible, Twins, TwinSettings, reacts
 from rubi_envs.core.values import same
 from rubi_envs.jit.decorators import Array
-from rubi_envs.runtime.global_generators import GlobalGenerators, another_thread_draws
+from rubi_envs.runtime.global_generators import GlobalGenerators, another_thread_draws, undisturbed
 from rubi_envs.twins.diagnosis import first_mismatch, why_irreproducible
-from rubi_envs.twins.generators import generators_in, position
+from rubi_envs.twins.generators import generators_in, position, reseed
 from rubi_envs.twins.informers import Informers
 from rubi_envs.twins.reactions import Reactions
 from rubi_envs.twins.twin import ByAgent, Call, Twin
@@ -136,6 +136,15 @@ class InstanceTwins(Twins):
         self._own_generators = self._own_generators or [generators_in(twin.env) for twin in twins]
         states = [[it.generators, *map(position, own)] for it, own in zip(twins, self._own_generators, strict=True)]
         return np.array([it.stepped and state != states[-1] for it, state in zip(twins[:-1], states, strict=False)])
+
+    def reseed(self, seed: int) -> None:
+        for twin in self._twins[0][:-1]:
+            # RUBI may play an episode's twins a few at a time, so their numbers would not tell them apart.
+            rng = np.random.default_rng([seed, *self._base.arrays.numbered(twin.absent)])
+            for generator in generators_in(twin.env):
+                reseed(generator, int(rng.integers(2**31)))
+            with undisturbed(int(rng.integers(2**31))):
+                twin.generators = GlobalGenerators.now()
 
     def close(self) -> None:
         discard(*(twin.env for twins in self._twins for twin in twins))

@@ -4,12 +4,13 @@ from functools import partial
 
 import numpy as np
 import pytest
-from rubi_wrappers import RUBI
+from rubi_wrappers import RUBI, DifferenceRewards
+from rubi_wrappers.partitioning import noise
 from rubi_wrappers.partitioning.pooling import player, trials
 
 from rubi_envs import InputError
 from tests.crowds import Crowd, Removable, chain, hidden_groups, star
-from tests.games import names
+from tests.games import assert_differences, names, play
 
 AGENTS, EPISODES = 140, 16
 
@@ -92,7 +93,15 @@ class Racing(Crowd):
         return seen, paid, done, late, infos
 
 
-class OwnDraws(Crowd):
+class GlobalDraws(Crowd):
+    def reset(self, seed=None, options=None):
+        result = super().reset(seed, options)
+        np.random.seed(seed)  # noqa: NPY002
+        self.rng = np.random
+        return result
+
+
+class FewDraw(Crowd):
     """The agents numbered below `noisy` draw from one generator, and only when they do something."""
 
     noisy = 45
@@ -108,6 +117,10 @@ def probed(make, seed=0, episodes=EPISODES, policy=None, actions=None, jobs=1):
     Crowd.steps_taken = 0
     rubi = RUBI(make(), default_action=0, policy=policy() if policy is Imitating else policy)
     return rubi.probe(episodes, seed, actions=actions and actions(), jobs=jobs), Crowd.steps_taken
+
+
+def assert_groups(rubi, groups):
+    assert set(map(frozenset, rubi.partition())) == set(map(frozenset, names(groups)))
 
 
 def share_of_steps(monkeypatch, make, **options):
@@ -181,25 +194,41 @@ def test_it_falls_back_by_itself(make, most, monkeypatch):
     assert 1 < share_of_steps(monkeypatch, make) < most
 
 
-def test_noise_that_a_few_groups_share_is_tested_for_them_alone(monkeypatch):
+def test_noise_that_a_few_groups_share_is_tested_for_them_alone():
     groups = [list(range(k, k + 5)) for k in range(0, 100, 5)]
-    rubi, steps = probed(partial(OwnDraws, groups, "clashes", choices=2))
+    rubi, steps = probed(partial(FewDraw, groups, choices=2))
     assert rubi.partition().groups == names(groups)
     assert steps < EPISODES * (1 + 16) * 100 / 2
 
 
-@pytest.mark.parametrize("noise", [0, 1])
-def test_a_thousand_agents_take_a_tenth_of_the_steps(noise):
+@pytest.mark.parametrize("options", [{"noise": 1}, {"noise": 0.3, "shifting": True}], ids=str)
+def test_a_thousand_agents_take_a_tenth_of_the_steps(options):
     groups = hidden_groups(1000, 4, 6)
-    rubi, steps = probed(partial(Crowd, groups, noise=noise), episodes=30)
-    assert set(map(frozenset, rubi.partition())) == set(map(frozenset, names(groups)))
+    rubi, steps = probed(partial(Crowd, groups, **options), episodes=30)
+    assert_groups(rubi, groups)
     assert steps < 30 * 1001 / 10
+
+
+def test_contrasts_see_past_global_draws_but_never_claim_independence(monkeypatch):
+    monkeypatch.setattr(noise, "MOST_TESTED", 1)
+    groups = hidden_groups(100)
+    rubi, _ = probed(partial(GlobalDraws, groups, "balance", noise=0.3, shifting=True), episodes=20)
+    assert_groups(rubi, groups)
+    assert not rubi.partition().independent
+
+
+def test_contrasts_do_not_break_up_a_group_whose_links_drown_each_other(monkeypatch):
+    monkeypatch.setattr(player, "MAX_TWINS", 99)
+    with pytest.raises(InputError, match="shift the random draws"):
+        probed(partial(Crowd, [range(100)], noise=0.3, shifting=True), episodes=20)
 
 
 def test_more_agents_than_twins_work_unless_they_are_all_linked():
     groups = hidden_groups(1200)
-    rubi, _ = probed(partial(Crowd, groups, "balance"), episodes=8)
-    assert set(map(frozenset, rubi.partition())) == set(map(frozenset, names(groups)))
+    rubi, _ = probed(partial(Crowd, groups, "balance"), episodes=20)
+    assert_groups(rubi, groups)
+    env = DifferenceRewards(Crowd(groups, "balance"), default_action=0, partition=rubi.partition())
+    assert assert_differences(partial(Crowd, groups, "balance"), 0, *play(env, 0), agents=names(groups)[0]) > 0
     with pytest.raises(InputError, match="groups of at most 1,000"):
         probed(partial(Crowd, [range(1200)], "balance", lambda group: [(0, k) for k in group]), episodes=100)
     assert Crowd.steps_taken < 200

@@ -38,6 +38,7 @@ class Cue(NamedTuple):
         iteration: Which of a sequence of joint actions to play.
         idle: The numbers of the agents that play the default, whatever is chosen.
         recording: What a policy did in this episode, so that it does the same each time.
+        own_draws: Whether each twin draws other random numbers than the real world, once the episode has begun.
     """
 
     seed: int
@@ -45,6 +46,7 @@ class Cue(NamedTuple):
     iteration: int = 0
     idle: Collection[int] = ()
     recording: Recording | None = None
+    own_draws: bool = False
 
 
 class Chooser:

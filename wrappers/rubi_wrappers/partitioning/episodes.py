@@ -111,6 +111,8 @@ class Prober:
             raise InputError("the environment has no agents after a reset")
         if twins:
             twins.begin(THE_WORLD, observations, infos, None)
+        if twins and cue.own_draws:
+            twins.reseed(cue.seed)
         for number in range(MAX_EPISODE_STEPS + 1):
             if not world.acting.any() or (joint := choose(observations[0], infos, number)) is None:
                 return

@@ -10,12 +10,20 @@ from scipy.special import chdtrc, stdtr
 
 from rubi_envs.jit.decorators import Array
 
+REPLAYS = (4, 16)
+"""The test is made after this many replays of each episode, and ends once no pair is in doubt."""
+MOST_TESTED = 2**27
 FALSE_LINK_CHANCE = 1e-4
 """Of any false link in one test, however many pairs it covers."""
 SUSPICION = 1e-2
 """A pair that passes at these odds is not linked, but shows that a longer probe might link it."""
 FEWEST_EPISODES = 20
 """With fewer, the test misses too much for a pair that it does not link to count as independent."""
+
+
+def can_test(pairs: int, episodes: int) -> bool:
+    """Whether the replays of so many `episodes` fit in memory for so many `pairs`."""
+    return pairs * episodes * REPLAYS[-1] <= MOST_TESTED
 
 
 def agree(changes: Array, may_be_constant: bool, chance: float = FALSE_LINK_CHANCE) -> Array:

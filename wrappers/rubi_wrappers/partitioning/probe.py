@@ -15,12 +15,10 @@ from rubi_wrappers.partitioning import noise
 from rubi_wrappers.partitioning.cues import Actions, Cue, Script
 from rubi_wrappers.partitioning.episodes import Episode, Prober
 from rubi_wrappers.partitioning.evidence import Evidence, folded
+from rubi_wrappers.partitioning.noise import REPLAYS
 from rubi_wrappers.partitioning.pooling.player import Player
 from rubi_wrappers.partitioning.pooling.trials import Trials
 
-REPLAYS = (4, 16)
-"""The test for noise is made after this many replays of each episode, and ends once no pair is in doubt."""
-MOST_TESTED = 2**27
 MOST_IDLE_EPISODES = 16
 FEWEST_STEPS = 20
 """A probe is complete if it has this many steps, and each half of it alone finds the same groups as the whole."""
@@ -65,7 +63,7 @@ class Probe:
         links = impact.multiply(linked > sparse.eye_array(len(self._teams), dtype=bool, format="csr")) + informed
         links = sparse.csr_array(links)
         links.eliminate_zeros()
-        return Findings(impact, links, complete and settled)
+        return Findings(impact, links, complete and settled and not self._player.by_contrast)
 
     def _play_all(self) -> None:
         iterations, scripts = len(self._seeds), self._scripts
@@ -147,7 +145,7 @@ class Probe:
             return linked, True
         doubted, certain = in_doubt(), linked
         rows, columns = rows[doubted], columns[doubted]
-        if len(rows) * len(scripts) * REPLAYS[-1] > MOST_TESTED:
+        if not noise.can_test(len(rows), len(scripts)):
             raise InputError(
                 f"absences shift the random draws for {len(rows):,} pairs of agents, too many to test for noise in "
                 f"{len(scripts):,} iterations: take fewer, or give each agent a generator of its own"

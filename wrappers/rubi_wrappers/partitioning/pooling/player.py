@@ -10,15 +10,18 @@ from rubi_envs.core.twins import MAX_TWINS
 from rubi_envs.jit.decorators import Array
 from rubi_envs.runtime.jobs import map_in_processes
 from rubi_envs.runtime.progress import Progress
+from rubi_wrappers.partitioning import noise
 from rubi_wrappers.partitioning.cues import Cue
 from rubi_wrappers.partitioning.episodes import Episode
 from rubi_wrappers.partitioning.pooling.blocks import Blocks, TooLinked
+from rubi_wrappers.partitioning.pooling.contrasts import blocks_by_contrast
 from rubi_wrappers.partitioning.pooling.search import Search
 from rubi_wrappers.partitioning.pooling.shared_twins import Clash, Layout, deal, measure
 from rubi_wrappers.partitioning.pooling.trials import Trials
 
 FEWEST_AGENTS = 100
 """With fewer, a twin for each costs little more than the search."""
+SPARE_TWINS = 10
 FEWEST_SHARING = 32
 """So few of a large team may have a twin each, at about the cost of screening and then sharing them."""
 
@@ -39,6 +42,8 @@ class Player:
         self._search: Search | None = None
         self.pooled = False
         """Whether any episode was played with shared twins, which do not watch for informers."""
+        self.by_contrast = False
+        """Whether the blocks were found by statistics, so that weak links between them may have been missed."""
 
     def find_blocks(self, cues: Sequence[Cue], progress: Progress) -> list[Cue]:
         """Look for blocks in these episodes, unless there are few sources. Return the cues to play them by."""
@@ -48,9 +53,16 @@ class Player:
         cues = [prober.repeatable(cue) for cue in cues]
         # Half of what a twin for each would take. Where that is not to be had, a short probe must not run out.
         budget = count * (len(cues) if count <= MAX_TWINS else max(len(cues), 10)) / 2
-        self._search = Search(self._trials, Blocks(self._sources), budget, self._rng, self._jobs)
+        search = self._search = Search(self._trials, Blocks(self._sources), budget, self._rng, self._jobs)
         with self._falling_back():
-            self._search.run(cues, progress)
+            try:
+                search.run(cues, progress)
+            except TooLinked:
+                testable = count <= MAX_TWINS and noise.can_test(count**2, len(cues))
+                if self._trials.sights or not search.noisy or testable or len(cues) < noise.FEWEST_EPISODES:
+                    raise
+                search.blocks = blocks_by_contrast(self._trials, cues, self._rng, self._jobs, progress)
+                self.by_contrast = True
         return cues
 
     def episodes(self, cues: Sequence[Cue]) -> Iterator[Episode]:
@@ -64,7 +76,8 @@ class Player:
                 layouts = (self._layout(labels, shifted, it) for it in self._rng.integers(2**31, size=len(cues)))
                 calls = ((self._trials, *it) for it in zip(cues, layouts, strict=True))
                 for cue, (episode, clashes) in zip(cues, map_in_processes(measure, calls, self._jobs), strict=True):
-                    episode = self._mended(search, cue, labels, clashes) if clashes else episode
+                    if clashes and not self.by_contrast:
+                        episode = self._mended(search, cue, labels, clashes)
                     self.pooled, done = True, done + 1
                     yield episode
         yield from self.unshared(cues[done:], np.flatnonzero(self._sources))
@@ -74,15 +87,17 @@ class Player:
         prober = self._trials.prober
         if not (self.pooled or self._trials.sights):
             return map_in_processes(prober.play, ((cue,) for cue in cues), self._jobs)
-        layout = deal(np.zeros(prober.agents, np.int64), agents[:0], agents, self._rng)
+        layout = deal(np.zeros(prober.agents, np.int64), agents[:0], agents, 0, self._rng)
         return (it for it, _ in map_in_processes(measure, ((self._trials, cue, layout) for cue in cues), self._jobs))
 
     def _layout(self, labels: Array, shifted: bool, seed: int) -> Layout:
-        sources = np.flatnonzero(self._sources)
+        sources, rng = np.flatnonzero(self._sources), np.random.default_rng(seed)
+        if self.by_contrast:  # Noise would fail any check.
+            return deal(labels, sources, sources[:0], 0, rng)
         largest = labels[sources] == np.bincount(labels[sources]).argmax()
         # All who draw from one generator are in one block, and only twins of their own can tell that noise from impact.
         alone = largest & (shifted and largest.sum() > FEWEST_SHARING)
-        return deal(labels, sources[~alone], sources[alone], np.random.default_rng(seed))
+        return deal(labels, sources[~alone], sources[alone], SPARE_TWINS, rng)
 
     def _mended(self, search: Search, cue: Cue, labels: Array, clashes: list[Clash]) -> Episode:
         """Join the blocks that clash, which had these `labels`, and play the episode again until none do."""
@@ -102,13 +117,22 @@ class Player:
         try:
             yield
         except Exception as error:
-            self._search = None
+            search, self._search = self._search, None
             if self._sources.sum() <= MAX_TWINS:
                 return  # A fault that is not the pools' doing comes up again.
             if not isinstance(error, TooLinked):
                 raise
-            raise InputError(
-                f"these {self._trials.prober.agents:,} agents do not fall into groups of at most {MAX_TWINS:,} that "
-                "leave each other's rewards alone, and RUBI needs a twin for each member of the largest: give the "
-                "environment the hook reward_changes, which needs no twins"
-            ) from None
+            raise _too_many(self._trials.prober.agents, bool(search and search.noisy)) from None
+
+
+def _too_many(agents: int, noisy: bool) -> InputError:
+    remedy = "give the environment the hook reward_changes, which needs no twins"
+    if noisy:
+        return InputError(
+            f"RUBI found no small groups among these {agents:,} agents, whose absences shift the random draws: take at "
+            f"least {noise.FEWEST_EPISODES} iterations, give each agent a generator of its own, or {remedy}"
+        )
+    return InputError(
+        f"these {agents:,} agents do not fall into groups of at most {MAX_TWINS:,} that leave each other's rewards "
+        f"alone, and RUBI needs a twin for each member of the largest: {remedy}"
+    )

@@ -37,6 +37,8 @@ class Search:
         self.trials, self.blocks, self._budget, self._rng, self._jobs = trials, blocks, budget, rng, jobs
         self.shifted = False
         """Whether any twin has drawn other random numbers than the real world."""
+        self.noisy = False
+        """Whether such a twin, with only one block absent, has changed a tenth of the agents."""
 
     def run(self, cues: Sequence[Cue], progress: Progress) -> None:
         """Screen each episode until it passes. A pass stands, since joining blocks only takes tests away."""
@@ -137,7 +139,9 @@ class Search:
     def _take_out_singly(self, cue: Cue, agents: Array) -> None:
         """Give the block of each of `agents` a twin of its own, and join it with all whom that changes."""
         labels = self.blocks.labels
-        twins, affected = self._play(cue, (labels == labels[agents, None]) & self.blocks.sources).marks.nonzero()
+        marks, _, shifted = self._play(cue, (labels == labels[agents, None]) & self.blocks.sources)
+        self.noisy |= bool((np.count_nonzero(marks[shifted], axis=1) > len(labels) / 10).any())
+        twins, affected = marks.nonzero()
         self.blocks.join(agents[twins], affected)
 
     def _pools(self, members: Array, labels: Array) -> Array:

@@ -10,8 +10,6 @@ from rubi_wrappers.partitioning.cues import Cue
 from rubi_wrappers.partitioning.episodes import Episode
 from rubi_wrappers.partitioning.pooling.trials import Outcomes, Trials
 
-SPARE_TWINS = 10
-"""In these, agents are absent a second time, in other company. That checks that the company makes no difference."""
 NO_ONE = -1
 
 
@@ -43,13 +41,22 @@ class Clash(NamedTuple):
     end: Array
 
 
-def deal(labels: Array, sharing: Array, alone: Array, rng: np.random.Generator) -> Layout:
-    """A random layout for the blocks in `labels`. The agents numbered in `sharing` share twins, and `alone` do not."""
+def deal(labels: Array, sharing: Array, alone: Array, spare: int, rng: np.random.Generator) -> Layout:
+    """A random layout.
+
+    Args:
+        labels: Each agent's block.
+        sharing: The numbers of the agents who share twins.
+        alone: Those of the agents who do not.
+        spare: How many more twins to share than are needed. Agents are absent from these a second time, in other
+            company, which checks that the company makes no difference.
+        rng: For dealing.
+    """
     sharing = rng.permutation(sharing)
     sharing = sharing[np.argsort(labels[sharing], kind="stable")]
     blocks, sizes = labels[sharing], np.bincount(labels[sharing], minlength=labels.max() + 1)
     places = np.arange(len(sharing)) - np.searchsorted(blocks, blocks)
-    shared = sizes.max() + SPARE_TWINS if len(sharing) else 0
+    shared = sizes.max() + spare if len(sharing) else 0
     twins = rng.permuted(np.tile(np.arange(shared)[:, None], len(sizes)), axis=0)
     absent, twin_of = np.full((shared + len(alone), len(sizes)), NO_ONE), np.full(len(labels), NO_ONE)
     twin_of[sharing], twin_of[alone] = twins[places, blocks], shared + np.arange(len(alone))
