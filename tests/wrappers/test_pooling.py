@@ -4,11 +4,12 @@ from functools import partial
 
 import numpy as np
 import pytest
+from gymnasium import spaces
 from rubi_wrappers import RUBI, DifferenceRewards
 from rubi_wrappers.partitioning import noise
 from rubi_wrappers.partitioning.pooling import player, trials
 
-from rubi_envs import InputError
+from rubi_envs import InputError, Task
 from tests.crowds import Crowd, Removable, chain, hidden_groups, star
 from tests.games import assert_differences, names, play
 
@@ -73,6 +74,28 @@ class Followers(Crowd):
     observe = Whispers.observe
 
 
+class CrowdTask(Task):
+    """Congestion with noise, on the array core."""
+
+    def __init__(self, groups, worlds=1, render_mode=None):
+        self.game, space = Crowd(groups), spaces.Box(0, 1, (1,))
+        shapes = {"observation_space": space, "state_space": space}
+        super().__init__(name="crowd", worlds=worlds, agents=self.game.possible_agents, actions=3, **shapes)
+
+    def begin(self, worlds, seeds, options):
+        self.acting[worlds] = True
+        return np.zeros((len(worlds), AGENTS, 1), np.float32), {}
+
+    def advance(self, actions):
+        Crowd.steps_taken += self.worlds
+        rewards = np.array(list(map(self.game.clashes, actions))) + self.random(AGENTS)
+        over = np.ones(self.worlds, bool)
+        return self.end_step(np.zeros((*actions.shape, 1), np.float32), rewards, over, ~over, {})
+
+    def state(self):
+        return np.zeros((self.worlds, 1), np.float32)
+
+
 class Imitating:
     def __init__(self):
         self.rng = np.random.default_rng(0)
@@ -112,6 +135,11 @@ class FewDraw(Crowd):
         return rewards
 
 
+@pytest.fixture(autouse=True)
+def pool_short_probes(monkeypatch):
+    monkeypatch.setattr(player, "FEWEST_PLAYS", 0)
+
+
 def probed(make, seed=0, episodes=EPISODES, policy=None, actions=None, jobs=1):
     """The probed wrapper, and how many steps all instances took."""
     Crowd.steps_taken = 0
@@ -146,6 +174,7 @@ GAMES = {
     "leavers": partial(Crowd, steps=2, leavers=True),
     "constant couplings": Taxed,
     "cancelling within a block": Twinned,
+    "a task": CrowdTask,
 }
 
 

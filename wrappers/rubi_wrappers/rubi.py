@@ -66,7 +66,9 @@ class RUBI(Wrapper):
         jobs: int = 1,
         progress: Progress = silent,
     ) -> Any:
-        """Play episodes with each agent taken out in turn, and return this wrapper.
+        """Play episodes, measure how each agent's absence changes each reward, and return this wrapper.
+
+        In a large team, agents that leave each other alone are found first, and then share their twins.
 
         Args:
             iterations: How many episodes: 100 by default, or one for each of `actions`.

@@ -21,6 +21,9 @@ from rubi_envs.twins.informers import Informers
 from rubi_wrappers.hooks import reward_changes, usable_hook
 from rubi_wrappers.partitioning.cues import Chooser, Cue, blank_recording
 
+MOST_DENSE = 10_000
+"""A step with up to this many changes keeps them dense, which is quicker."""
+
 
 class Episode(NamedTuple):
     """Row t × twins + r of `changes` is L(real) − L(twin r) in step t, and `shifted` if that twin drew otherwise.
@@ -133,11 +136,13 @@ class Prober:
             if twins:
                 changes, shifted = step.rewards - twins.follow(actions, step)[0], shifted | twins.shifted()
                 changes = informers.taken() if isinstance(informers, Sightings) else changes
+                changes = sparse.csr_array(changes) if changes.size > MOST_DENSE else changes
             else:
                 changes = reward_changes(hook, 1, self.agents)
             steps.append((changes, shifted, actions[0], acted, step.rewards[0]))
         by_step, shifts, *rest = zip(*steps, strict=True)
-        stacked = sparse.csr_array(np.concatenate(by_step)) if twins else sparse.vstack(by_step, format="csr")
+        dense = isinstance(by_step[0], np.ndarray)
+        stacked = sparse.csr_array(np.concatenate(by_step)) if dense else sparse.vstack(by_step, format="csr")
         stacked.sum_duplicates()
         played, present, rewards = map(np.array, rest)
         seen_by, removed = informers.seen_by if informers else {}, twins.removes if twins else True

@@ -19,8 +19,8 @@ from rubi_wrappers.partitioning.pooling.search import Search
 from rubi_wrappers.partitioning.pooling.shared_twins import Clash, Layout, deal, measure
 from rubi_wrappers.partitioning.pooling.trials import Trials
 
-FEWEST_AGENTS = 100
-"""With fewer, a twin for each costs little more than the search."""
+FEWEST_AGENTS, FEWEST_PLAYS = 100, 3_000
+"""With fewer agents, or fewer agents × episodes, a twin for each costs little more than the search."""
 SPARE_TWINS = 10
 FEWEST_SHARING = 32
 """So few of a large team may have a twin each, at about the cost of screening and then sharing them."""
@@ -46,13 +46,14 @@ class Player:
         """Whether the blocks were found by statistics, so that weak links between them may have been missed."""
 
     def find_blocks(self, cues: Sequence[Cue], progress: Progress) -> list[Cue]:
-        """Look for blocks in these episodes, unless there are few sources. Return the cues to play them by."""
+        """Look for blocks in these episodes, unless that would not pay. Return the cues to play them by."""
         prober, count = self._trials.prober, self._sources.sum()
-        if prober.hooked or count < (FEWEST_SHARING if self._trials.sights else FEWEST_AGENTS):
+        small = count <= MAX_TWINS and (count < FEWEST_AGENTS or count * len(cues) < FEWEST_PLAYS)
+        if prober.hooked or (count <= FEWEST_SHARING if self._trials.sights else small):
             return list(cues)
         cues = [prober.repeatable(cue) for cue in cues]
-        # Half of what a twin for each would take. Where that is not to be had, a short probe must not run out.
-        budget = count * (len(cues) if count <= MAX_TWINS else max(len(cues), 10)) / 2
+        # Two thirds of what a twin for each would take. Where that is not to be had, a short probe must not run out.
+        budget = count * (len(cues) if count <= MAX_TWINS else max(len(cues), 10)) * 2 / 3
         search = self._search = Search(self._trials, Blocks(self._sources), budget, self._rng, self._jobs)
         with self._falling_back():
             try:

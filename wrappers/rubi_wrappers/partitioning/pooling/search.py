@@ -78,7 +78,7 @@ class Search:
         self.blocks.join(affected, np.full(len(affected), way[low]))
 
     def _passes(self, cue: Cue, traces: int) -> bool:
-        """Screen an episode. If it fails, join some of the blocks that are to blame."""
+        """Screen an episode, and join blocks that it shows to be linked. Return whether no more can be."""
         labels = self.blocks.labels
         members = self._screen(labels.max() + 1)
         changed = self._play_rounds(cue, members, labels)
@@ -86,7 +86,8 @@ class Search:
             return True
         tally = Tally(self.blocks, np.flatnonzero(changed.any(axis=(0, 1))))
         tally.add(members, changed)
-        self._blame(cue, tally, labels)
+        if self._blame(cue, tally, labels):
+            return True
         if self.blocks.grown(labels).any():
             return False
         pools, changed = self._pools(members, labels), changed.reshape(-1, len(labels))
@@ -101,21 +102,24 @@ class Search:
         digits = self._rng.choice(POOLS**rounds, blocks, replace=False) // POOLS ** np.arange(rounds)[:, None] % POOLS
         return digits[:, None] == np.arange(POOLS)[:, None]
 
-    def _blame(self, cue: Cue, tally: Tally, labels: Array) -> None:
-        """Play further rounds with the blocks in `labels`, until most changes have a known cause."""
+    def _blame(self, cue: Cue, tally: Tally, labels: Array) -> bool:
+        """Play rounds with the blocks in `labels` until most changes have a known cause. Return whether all have."""
         for plays in range(MOST_PLAYS + 1):
             undecided, causes = tally.blame()
             # The last few cost as much as all the rest, and will be easier once the blocks are larger.
             if len(undecided) <= len(tally.agents) // 4 or plays == MOST_PLAYS:
-                return
+                break
             if np.median(causes) > MOST_CAUSES:
-                return self._take_out_in_turn(cue, undecided[causes > MOST_CAUSES])
+                self._take_out_in_turn(cue, undecided[causes > MOST_CAUSES])
+                break
             pools = max(POOLS, int(2.5 * np.median(causes) + 1.5))
             if len(leaders := self.blocks.leaders[self.blocks.sizes > 0]) <= USUAL_ROUNDS * pools:
-                return self._take_out_singly(cue, leaders)
+                self._take_out_singly(cue, leaders)
+                return True
             dealt = self._rng.integers(pools, size=(max(2, TWINS_A_PLAY // pools), 1, labels.max() + 1))
             members = dealt == np.arange(pools)[:, None]
             tally.add(members, self._play_rounds(cue, members, labels))
+        return False
 
     def _take_out_in_turn(self, cue: Cue, crowded: Array) -> None:
         """Find what affects the `crowded` agents. Most links go both ways, so their own blocks are tried first."""
