@@ -63,7 +63,7 @@ def partition(
     unlinked = len(rubi.partition())
     kind = "reward-independent" if found.independent else f"cut from {unlinked:,} with no link between them"
     if not found.independent and len(found) <= unlinked:
-        kind = "not yet independent, since links were still appearing: try more --iterations"
+        kind = "not marked independent, since links may have been missed: try more --iterations"
     print(f"{len(rubi.possible_agents):,} agents in {len(found):,} groups, {kind}. The largest:")
     largest = sorted(found.groups, key=len, reverse=True)[:10]
     print_table(["Members", "Size"], ([some(group, 4), f"{len(group):,}"] for group in largest))
