@@ -52,7 +52,9 @@ def _linked(members: Array, marks: Array) -> tuple[Array, Array]:
     enough, found = np.log(agents**2 / FALSE_LINK_CHANCE), []
     for first in range(0, agents, AGENTS_AT_ONCE):
         some = slice(first, first + AGENTS_AT_ONCE)
-        evidence = sum(_evidence(it, own[:, some], it[:, some]) for it, own in zip(members, marks, strict=True))
+        evidence = np.zeros((len(range(agents)[some]), agents), np.float32)
+        for absent, own in zip(members, marks, strict=True):
+            evidence += _evidence(absent, own[:, some], absent[:, some])
         rows, columns = np.nonzero(evidence > 0)
         found.append((rows + first, columns, evidence[rows, columns]))
     rows, columns, evidence = map(np.concatenate, zip(*found, strict=True))
