@@ -76,7 +76,7 @@ def show_if_human(batch: Batch, worlds: Iterable[int] | None = None) -> None:
     """In the mode "human", show some `worlds` of a task, or all. Anyone else's environment shows itself."""
     if batch.render_mode == "human" and is_task(batch):
         for world in range(batch.worlds) if worlds is None else worlds:
-            batch.render(world)
+            batch.render(int(world))
 
 
 def stack(space: spaces.Space, observations: Array) -> Any:
