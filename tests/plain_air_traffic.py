@@ -116,6 +116,21 @@ def schedule(scenario, choices, kept=()):
     return delays
 
 
+def fixed(scenario):
+    """The delays of the fixed flights, and None for the others."""
+    return [low if low == high else None for low, high, _ in zip(*limits(scenario), strict=True)]
+
+
+def is_feasible(scenario, delays):
+    """It keeps to the rows as they are written, and adds nothing to what fixed flights overload."""
+    exempt = occupancy(scenario, fixed(scenario))
+    return (
+        all(delays[after] >= delays[flight] - slack for flight, after, slack in zip(*scenario.connections, strict=True))
+        and all(low <= delays[flight] <= high for flight, low, high, _ in zip(*scenario.limits, strict=True))
+        and all(n <= max(capacity(scenario, cell), exempt[cell]) for cell, n in occupancy(scenario, delays).items())
+    )
+
+
 def weighed(scenario, delays):
     return [(delay or 0) * weight for delay, weight in zip(delays, limits(scenario)[2], strict=True)]
 

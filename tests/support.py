@@ -1,13 +1,15 @@
 """What several test modules use."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from rubi_envs import InputError
-from rubi_envs.atfmp.model.rows import UNLIMITED, Connections, Crossings, Limits, Windows
+from rubi_envs.atfmp.days import GeneratedDays
+from rubi_envs.atfmp.model.rows import UNLIMITED, Connections, Crossings, Limits, Windows, take
 from rubi_envs.atfmp.model.scenario import Scenario
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -54,6 +56,19 @@ def constrained_scenario(seed, flights=12, **shape):
         with suppress(InputError):  # Limits that cross along a connection.
             tables = day.flights, day.sectors, day.capacity, day.crossings, day.windows
             return Scenario.of(*tables, per=per, connections=connections, limits=limits)
+
+
+def busy_day(flights, seed=0):
+    """A generated day on which flights take over the aircraft of those that have landed where they leave."""
+    day = GeneratedDays(flights, "train").day(seed).scenario
+    flight, sector, enter, leave = take(day.crossings, np.lexsort((day.crossings.enter, day.crossings.flight)))
+    first, last = (np.searchsorted(flight, np.arange(flights), side) for side in ("left", "right"))
+    free, rows = np.ones(flights, bool), []
+    for before, row in enumerate(last - 1):
+        for after in np.flatnonzero(free & (sector[first] == sector[row]) & (enter[first] >= leave[row] + 30))[:1]:
+            free[after] = False
+            rows.append((before, after, enter[first[after]] - leave[row] - 30))
+    return replace(day, connections=Connections(*np.array(rows).T))
 
 
 either_kind = pytest.mark.parametrize("make_day", [random_scenario, constrained_scenario], ids=["bare", "constrained"])

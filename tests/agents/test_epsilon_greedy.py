@@ -18,7 +18,6 @@ def test_learners_on_difference_rewards_find_the_best_joint_action():
 def test_the_rubi_method_beats_greedy_within_its_delays():
     plan = solve(generate(200), "rubi")
     assert plan.cut > 0.2 and plan.choices.max() <= 10
-    np.testing.assert_array_equal(solve(generate(50), "rubi", max_delay=0).choices, 0)
 
 
 def test_the_rubi_method_learns_in_groups_on_a_day_too_large_for_one(monkeypatch):

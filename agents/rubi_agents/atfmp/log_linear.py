@@ -1,8 +1,8 @@
 """Log-linear learning of ground delays.
 
-Without the scheduler, an aircraft's difference reward for a delay is, up to a constant, minus the delay and minus w
-for each full cell that it would meet. Aircraft revise one at a time by a softmax over that, less the prices of the
-cells. The temperature falls, w rises, and a price builds up on each cell while it is overloaded.
+Without the scheduler, an aircraft's difference reward for a delay is, up to a constant, minus the delay and minus a
+penalty for each full cell that it would meet. Aircraft revise one chain at a time by a softmax over that, less the
+prices of the cells, which start as the bound's. The temperature falls and the penalty rises until no overload is left.
 """
 
 from collections.abc import Iterator
@@ -10,133 +10,128 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rubi_envs.atfmp import Airspace
+from rubi_agents.atfmp.brief import Brief, Earlier
+from rubi_agents.atfmp.sweeps import HIGHEST_PENALTY, Learners, Sky, reprice, revise_all
 from rubi_envs.atfmp.model.bound import affordable
-from rubi_envs.atfmp.model.prices import MINUTE, price_slopes, repriced, route_price
-from rubi_envs.atfmp.model.traffic import Traffic, count_below, fly_all, full_slopes, occupy
-from rubi_envs.jit.decorators import Array, inlined, kernel, padded
-from rubi_envs.runtime.progress import Progress, silent
-
-NEGLIGIBLE = 8
-"""A delay that costs this many temperatures more than another is not drawn."""
-LONGEST_CHOICE = 7 * 1440
+from rubi_envs.atfmp.model.chains import Chains
+from rubi_envs.atfmp.model.prices import MINUTE
+from rubi_envs.atfmp.model.problem import Problem
+from rubi_envs.atfmp.model.rows import UNLIMITED
+from rubi_envs.atfmp.model.traffic import room_left
+from rubi_envs.jit.decorators import Array
+from rubi_envs.jit.rng import random_state
 
 
 class Stage(NamedTuple):
-    """The settings of one sweep, in minutes. `price_step` is for each aircraft over capacity."""
+    """The settings of a sweep, in minutes.
+
+    Attributes:
+        temperature: Of the softmax.
+        penalty: For meeting a full cell.
+        price_step: For each aircraft over or under capacity.
+        inertia: What it costs to leave the delay that a flight has lately favoured.
+    """
 
     temperature: float
-    weight: float
+    penalty: float
     price_step: float
+    inertia: float
 
 
-HOT, COLD, FEASIBLE = Stage(0.6, 0.1, 0.1), Stage(0.12, 4, 0.2), Stage(0.06, LONGEST_CHOICE, 0.2)
-SWEEPS = 1000
-SETTLING_SWEEPS = 5
+HOT, COLD = Stage(0.15, 0.1, 0.01, 0.05), Stage(0.08, 3, 0.15, 0.7)
+"""Settings move geometrically from one to the other. Past the end, penalty and price step go on rising."""
+PRESSURE_GROWTH = 0.02
+LAG = 0.2
+"""The day's last minute cools this fraction of the run after its first, so that overload can escape to later times."""
+OVERTIME = 3
+SWEEPS = 2000
+SETTLING_SWEEPS = 4
 USUAL_CAPACITY = 30
+LIGHTEST = MINUTE // 64
+"""A flight with less weight than this would wander at any temperature."""
 
 
-def log_linear(
-    airspace: Airspace, max_delay: int | None, seed: int, progress: Progress = silent
+def log_linear(brief: Brief) -> Iterator[tuple[float, Array]]:
+    """After each sweep over the aircraft, yield the fraction done and their choices, which the next overwrites."""
+    _, prices, problem = brief.bound
+    sweeps = affordable(brief.effort * SWEEPS, brief.greedy - problem.chains.least)
+    yield from anneal(problem, prices, brief.earlier, sweeps, brief.seed)
+
+
+def mend(problem: Problem, delays: Array, seed: int) -> Array:
+    """Try to make `delays` feasible for the `problem` by changing few of them, and without looking for savings."""
+    indifferent = problem._replace(chains=problem.chains._replace(weight=np.zeros_like(delays)))
+    no_prices, kept = np.zeros_like(problem.traffic.capacity), Earlier(delays, problem.unit)
+    *_, (_, mended) = anneal(indifferent, no_prices, kept, SWEEPS // 4, seed, begin=0.5)
+    return mended
+
+
+def anneal(
+    problem: Problem, prices: Array, earlier: Earlier | None, sweeps: int, seed: int, begin: float = 0
 ) -> Iterator[tuple[float, Array]]:
-    """After each sweep over the aircraft, yield the fraction done and their choices, which the next sweep overwrites.
+    """Learn from the cells' `prices` on, and yield as `log_linear` does.
 
     Args:
-        airspace: The day to plan.
-        max_delay: The longest delay that may be chosen, in minutes. By default, as long as could be of use.
+        problem: What is to be decided.
+        prices: The cells' first prices.
+        earlier: Delays to keep to, where a change does not pay.
+        sweeps: How many it takes to cool. Learning ends sooner or later than that, when no overload is left.
         seed: The same seed gives the same choices.
-        progress: Not called, as this method has no stage before its first sweep.
+        begin: The fraction of the cooling to skip.
     """
-    greedy = airspace.greedy()
-    if max_delay is None:
-        # No one waits longer in a good plan than everyone together in the greedy one.
-        max_delay = int(min(greedy.sum(), max(2 * greedy.max(), 1440)))
-    max_delay = min(max_delay, LONGEST_CHOICE)
-    traffic = airspace.with_slack(max_delay)
-    rng = np.random.default_rng(seed)
-    choices = np.zeros(airspace.flights, np.int64)
-    prices = np.zeros_like(traffic.capacity)
-    room = np.empty_like(prices)
-    fly_all(traffic, choices, room)
-
+    traffic, loose, chains = problem.traffic, problem.loose, _own_chains(problem, earlier)
+    delays = np.clip(chains.kept, chains.least, chains.most)
+    never, random = np.zeros_like(delays), np.array([random_state(seed)])
+    forms_habits = np.ones(len(delays), bool) if earlier is None else earlier.delays < 0
+    learners = Learners(delays, never, never.copy(), np.zeros(len(delays)), forms_habits, random)
+    room = room_left(traffic, delays)
+    sky = Sky(room, prices.copy(), prices.copy(), prices.copy(), np.zeros(len(prices), np.float32))
     # In a large sector many aircraft answer to one price, so a full step would make them swing to and fro together.
     crowd = np.median(traffic.capacity[room < 0]) if (room < 0).any() else 0
     damping = (USUAL_CAPACITY / max(crowd, USUAL_CAPACITY)) ** 1.5
-    sweeps = affordable(SWEEPS, greedy)
-    stages = np.concatenate([np.geomspace(HOT, COLD, sweeps), np.geomspace(COLD, FEASIBLE, sweeps // 10)]).tolist()
+    lag = LAG * np.minimum(np.arange(traffic.horizon) / max(traffic.horizon - traffic.slack, 1), 1)
+
+    def inherit() -> bool:
+        """Pass delays along the connections that no chain holds, and say whether the choices break one."""
+        chains.least[loose.next] = problem.chains.least[loose.next]
+        np.maximum.at(chains.least, loose.next, delays[loose.flight] - loose.slack)
+        return bool((delays[loose.next] < chains.least[loose.next]).any())
+
+    for sweep in range(int(begin * sweeps), OVERTIME * sweeps):
+        cooled = np.maximum(sweep / sweeps * (1 + LAG) - lag, 0)
+        steps, penalties = damping * _between("price_step", cooled), _between("penalty", cooled)
+        growth = PRESSURE_GROWTH * np.minimum(cooled, 1) ** 3
+        overloaded = reprice(sky, *(it.astype(np.float32) for it in (steps, penalties, growth)))
+        if not inherit() and not overloaded and sweep > 0.8 * sweeps:
+            break
+        done = min(sweep / sweeps, 1)
+        revise_all(traffic, chains, sky, learners, sweep, _between("temperature", done), _between("inertia", done))
+        yield 1 - 0.2 ** (sweep / sweeps), delays
     # Last, with no prices, each aircraft moves up into any gap that is left.
-    stages += [Stage(0.01, FEASIBLE.weight, 0.0)] * SETTLING_SWEEPS
-    for sweep, (temperature, weight, price_step) in enumerate(stages, 1):
-        if price_step:
-            _reprice(prices, room, np.float32(price_step * damping * MINUTE))
-        else:
-            prices[:] = 0
-        revise_all(traffic, room, prices, choices, max_delay, temperature, float(weight), rng.random(len(choices)))
-        yield sweep / len(stages), choices
+    sky.prices[:], nothing = 0, np.zeros(traffic.horizon, np.float32)
+    reprice(sky, nothing, nothing + HIGHEST_PENALTY / 8, nothing)
+    for _ in range(SETTLING_SWEEPS):
+        inherit()
+        revise_all(traffic, chains, sky, learners, UNLIMITED, 0.0, 0.0)
+        learners.due[:] = 0
+    yield 1, delays
 
 
-@kernel
-def revise_all(
-    traffic: Traffic,
-    room: Array,
-    prices: Array,
-    choices: Array,
-    max_delay: int,
-    temperature: float,
-    weight: float,
-    draws: Array,
-) -> None:
-    """Let each flight in turn draw a new choice, and keep `room` up to date.
-
-    Args:
-        traffic: The flights and the capacities.
-        room: Each cell's capacity less its occupancy under `choices`. Shape (cells,).
-        prices: Each cell's price, in the units of `prices.py`. Shape (cells,).
-        choices: Each flight's delay, which is changed in place. Shape (flights,).
-        max_delay: The longest delay that may be drawn.
-        temperature: Of the softmax, in minutes.
-        weight: What meeting a full cell costs, in minutes.
-        draws: A uniform random number from 0 up to 1 for each flight. Shape (flights,).
-    """
-    paid = np.empty(padded(max_delay), np.int64)
-    met = np.empty(padded(max_delay), np.int32)
-    costs = np.empty(max_delay + 1)
-    for flight in range(len(choices)):
-        choice = choices[flight]
-        cost = choice + route_price(traffic, prices, flight, choice) / MINUTE
-        cost += weight * count_below(traffic, room, flight, choice, 0)
-        if cost == 0:  # On time and in no one's way: nothing is better.
-            continue
-        # A delay costs at least itself, which rules out those far above the present cost.
-        longest = int(min(cost + NEGLIGIBLE * temperature, max_delay))
-        occupy(traffic, room, flight, choice, -1)
-        price_slopes(traffic, prices, flight, longest, paid)
-        full_slopes(traffic, room, flight, longest, met)
-        costs[0] = 0
-        for delay in range(longest):
-            costs[delay + 1] = costs[delay] + (paid[delay] / MINUTE + weight * met[delay])
-        choices[flight] = _softmax_draw(costs, longest + 1, temperature, draws[flight])
-        occupy(traffic, room, flight, choices[flight], 1)
+def _between(setting: str, cooled: Array | float) -> Array:
+    """A `setting` of Stage, in the units of prices, when this fraction of the cooling is done."""
+    hot, cold = getattr(HOT, setting), getattr(COLD, setting)
+    return MINUTE * hot * (cold / hot) ** cooled
 
 
-@inlined
-def _softmax_draw(costs: Array, count: int, temperature: float, uniform: float) -> int:
-    """Draw one of the first `count` options, with odds exp(-cost / temperature). This overwrites `costs`."""
-    least = costs[0]
-    for option in range(count):
-        least = min(least, costs[option])
-    total = 0.0
-    for option in range(count):
-        if costs[option] - least < NEGLIGIBLE * temperature:
-            total += np.exp((least - costs[option]) / temperature)
-        costs[option] = total
-    option = 0
-    while option < count - 1 and costs[option] <= uniform * total:
-        option += 1
-    return option
-
-
-@kernel
-def _reprice(prices: Array, room: Array, step: np.float32) -> None:
-    for cell in range(len(prices)):
-        prices[cell] = repriced(prices[cell], -step * np.float32(room[cell]))
+def _own_chains(problem: Problem, earlier: Earlier | None) -> Chains:
+    """The `problem`'s chains, with the costs that guide learning and with arrays that it may change."""
+    chains, (flight, after, slack) = problem.chains, problem.loose
+    knee, push = np.full_like(chains.least, UNLIMITED), np.zeros_like(chains.least)
+    np.minimum.at(knee, flight, chains.least[after] + slack)
+    np.add.at(push, flight, chains.weight[after])
+    kept, change = chains.least.copy(), np.zeros_like(chains.least)
+    if earlier:
+        listed = earlier.delays >= 0
+        kept[listed], change[listed] = earlier.delays[listed], earlier.change_cost / problem.unit * MINUTE
+    weight = np.maximum(chains.weight, LIGHTEST)
+    return chains._replace(least=chains.least.copy(), weight=weight, kept=kept, change=change, knee=knee, push=push)

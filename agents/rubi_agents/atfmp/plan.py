@@ -1,39 +1,48 @@
 """A feasible ground-delay plan beside its yardsticks, and the files that it is saved as."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-from rubi_envs.atfmp import Scenario
-from rubi_envs.atfmp.model.scenario import Listing
+from rubi_agents.atfmp.reasons import Reasons
+from rubi_agents.atfmp.slips import slipped_overload
+from rubi_agents.atfmp.tables import AirlineDelays, SectorCost, airline_delays, flight_rows, sector_costs
+from rubi_envs.atfmp import Airspace, Scenario
 from rubi_envs.files.output import as_text, staged, write_csv
 from rubi_envs.jit.decorators import Array
 
-SCHEDULE, PICTURE = FILES = ("schedule.csv", "plan.png")
+SCHEDULE, SECTORS, AIRLINES, PICTURE = FILES = ("schedule.csv", "sector_costs.csv", "airlines.csv", "plan.png")
 
 
 class Checkpoint(NamedTuple):
     """After `step` steps of learning: the total delay that was chosen, and what the scheduler made of it."""
 
     step: int
-    chosen: int
-    scheduled: int
+    chosen: float
+    scheduled: float
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """Ground delays that overload no sector, as `solve` returns them. All delays are in minutes.
+    """Ground delays that keep to every capacity, connection and limit, as `solve` returns them. Delays are in minutes.
+
+    Totals count each flight's minutes by its weight.
 
     Attributes:
-        scenario: The day that was planned. Item k of each array below belongs to `scenario.flights[k]`.
+        scenario: The day that was planned. Item k of each array of flights belongs to `scenario.flights[k]`.
         method: The name of the method, or "policy".
         choices: The delay that each flight's learner chose. Shape (flights,).
-        delays: The plan itself: the choices, lengthened by the scheduler where a flight did not fit. Shape (flights,).
+        delays: The plan itself: the choices, changed where a flight did not fit. Shape (flights,).
         greedy_delays: What the scheduler gives if every flight chooses 0. Shape (flights,).
-        bound: No feasible plan has a smaller total delay than this.
+        max_delay: The cap that the plan keeps to, or None.
+        bound: No feasible plan under that cap has a smaller total delay than this.
+        prices: The bound's, in minutes, as sectors × minutes from the day's first on.
+        reasons: What held each flight.
+        fixed: Whether each flight was fixed by its limits or had gone. Shape (flights,).
         curve: The total delay at some steps of learning.
+        notes: What a reader of the plan should know, a line for each.
     """
 
     scenario: Scenario
@@ -41,18 +50,28 @@ class Plan:
     choices: Array
     delays: Array
     greedy_delays: Array
-    bound: int
+    max_delay: int | None
+    bound: float
+    prices: Array
+    reasons: Reasons
+    fixed: Array
     curve: list[Checkpoint]
+    notes: tuple[str, ...]
 
     @property
-    def delay(self) -> int:
+    def delay(self) -> float:
         """The plan's total delay."""
-        return int(self.delays.sum())
+        return self._airspace.total(self.delays)
 
     @property
-    def greedy_delay(self) -> int:
+    def greedy_delay(self) -> float:
         """The greedy scheduler's total delay."""
-        return int(self.greedy_delays.sum())
+        return self._airspace.total(self.greedy_delays)
+
+    @property
+    def longest(self) -> int:
+        """The longest delay of any flight."""
+        return int(self.delays.max())
 
     @property
     def cut(self) -> float:
@@ -64,8 +83,27 @@ class Plan:
         """The share of this plan's delay that a better plan could save, at most."""
         return cut(self.bound, self.delay)
 
+    @cached_property
+    def slipped_overload(self) -> float:
+        """The aircraft-minutes of overload that return if each flight leaves 0 to 5 minutes late, at random."""
+        return slipped_overload(self._airspace, self.delays, self.fixed)
+
+    @cached_property
+    def sectors(self) -> list[SectorCost]:
+        """The sectors that matter, the costliest first."""
+        return sector_costs(self._airspace, self.delays, self.prices, self.reasons)
+
+    @cached_property
+    def airlines(self) -> list[AirlineDelays]:
+        """Each airline's delays beside greedy's. It is empty if neither timetable nor names show airlines."""
+        return airline_delays(self.scenario, self.delays, self.greedy_delays)
+
+    @cached_property
+    def _airspace(self) -> Airspace:
+        return Airspace(self.scenario)
+
     def save(self, folder: str | PathLike[str]) -> None:
-        """Write schedule.csv, with each flight's delay, and the picture plan.png.
+        """Write schedule.csv, sector_costs.csv, airlines.csv and the picture plan.png.
 
         Args:
             folder: Where to write. A plan that we saved there is replaced.
@@ -75,29 +113,18 @@ class Plan:
         """
         from rubi_agents.atfmp.picture import draw_plan  # Matplotlib is slow to import.
 
-        figure = draw_plan(
-            self.scenario,
-            self.delays,
-            greedy_delays=self.greedy_delays,
-            bound=self.bound,
-            curve=self.curve,
-            method=self.method,
-            title=f"{len(self.delays):,} flights: {self.delay:,} minutes of delay, {self.cut:.1%} below greedy "
-            f"and within {self.gap:.1%} of the optimum",
-        )
-        header = ["flight", "delay"]
-        if self.scenario.timetable:
-            header += [*Listing._fields[:-1], "scheduled_departure", "new_departure"]
+        figure = draw_plan(self)
+        tables = {
+            SCHEDULE: flight_rows(self.scenario, self.delays, self.reasons),
+            SECTORS: (SectorCost._fields, self.sectors),
+            AIRLINES: (AirlineDelays._fields, self.airlines),
+        }
         with staged(Path(folder)) as scratch:
-            write_csv(scratch / SCHEDULE, header, (row + [""] * (len(header) - len(row)) for row in self._rows()))
+            for name, (header, rows) in tables.items():
+                write_csv(
+                    scratch / name, header, ([as_text(it) if isinstance(it, str) else it for it in row] for row in rows)
+                )
             figure.savefig(scratch / PICTURE)
-
-    def _rows(self) -> Iterator[list[str]]:
-        for rank in self.scenario.listed.tolist():
-            name, delay = self.scenario.flights[rank], int(self.delays[rank])
-            listing = self.scenario.timetable.get(name)
-            details = [*listing.identity(), listing.leaves(0), listing.leaves(delay)] if listing else []
-            yield [as_text(name), str(delay), *details]
 
 
 def cut(delay: float, baseline: float) -> float:

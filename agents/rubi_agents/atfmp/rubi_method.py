@@ -5,8 +5,9 @@ from typing import Any
 
 from rubi_wrappers import RUBI, DifferenceRewards
 
+from rubi_agents.atfmp.brief import Brief
 from rubi_agents.epsilon_greedy import epsilon_greedy
-from rubi_envs.atfmp import Airspace, Scenario
+from rubi_envs.atfmp import Scenario
 from rubi_envs.atfmp.task import AirTraffic
 from rubi_envs.jit.decorators import Array
 from rubi_envs.runtime.progress import Progress, silent
@@ -21,18 +22,16 @@ def probed(scenario: Scenario, max_delay: int, seed: int, progress: Progress = s
     return RUBI(AirTraffic(scenario=scenario, max_delay=max_delay, scheduler=False)).probe(seed=seed, progress=progress)
 
 
-def rubi_method(
-    airspace: Airspace, max_delay: int | None, seed: int, progress: Progress = silent, steps: int = STEPS
-) -> Iterator[tuple[float, Array]]:
+def rubi_method(brief: Brief) -> Iterator[tuple[float, Array]]:
     """After each step of learning, yield the fraction done and each aircraft's best choice."""
-    max_delay = MAX_DELAY if max_delay is None else max_delay
+    scenario, max_delay = brief.airspace.scenario, min(MAX_DELAY, int(brief.longest.max()))
     if max_delay == 0:
         return
     partition = (
-        probed(airspace.scenario, max_delay, seed, progress).partition(max_size=GROUP_SIZE)
-        if airspace.flights > GROUP_SIZE
+        probed(scenario, max_delay, brief.seed, brief.progress).partition(max_size=GROUP_SIZE)
+        if len(scenario.flights) > GROUP_SIZE
         else None
     )
-    env = DifferenceRewards(AirTraffic(scenario=airspace.scenario, max_delay=max_delay), partition=partition)
-    for step, choices in enumerate(epsilon_greedy(env, steps, seed), 1):
-        yield step / steps, choices
+    env = DifferenceRewards(AirTraffic(scenario=scenario, max_delay=max_delay), partition=partition)
+    for step, choices in enumerate(epsilon_greedy(env, STEPS, brief.seed), 1):
+        yield step / STEPS, choices

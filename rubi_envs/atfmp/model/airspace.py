@@ -6,9 +6,9 @@ from numpy.typing import ArrayLike
 from rubi_envs.atfmp.model.constraints import hold
 from rubi_envs.atfmp.model.scenario import Scenario
 from rubi_envs.atfmp.model.scheduler import schedule
-from rubi_envs.atfmp.model.traffic import Traffic, counted, fly_all, lay_out
+from rubi_envs.atfmp.model.traffic import Traffic, by_sector, counted, lay_out, only, room_left
 from rubi_envs.core.errors import InputError
-from rubi_envs.jit.decorators import LANES, Array
+from rubi_envs.jit.decorators import Array
 
 MAX_WAIT = 365 * 1440
 
@@ -105,12 +105,10 @@ class Airspace:
             Occupancy and capacity, each of shape (sectors, minutes), from the scenario's first minute on.
         """
         checked = self._checked(delays, (1,))
-        capacity = self.traffic.capacity
-        room = np.empty_like(capacity)
-        fly_all(self.traffic, checked, room)
-        shape = len(self.scenario.sectors), self.traffic.horizon
-        cells = shape[0] * shape[1]
-        return (capacity - room)[:cells].reshape(shape), capacity[:cells].reshape(shape).copy()
+        traffic = self.traffic
+        return by_sector(traffic, traffic.capacity - room_left(traffic, checked)), by_sector(
+            traffic, traffic.capacity.copy()
+        )
 
     def overload(self, delays: ArrayLike) -> Array:
         """For each sector, the aircraft above capacity, summed over the minutes. Shape (sectors,).
@@ -133,10 +131,7 @@ class Airspace:
     def fixed_load(self) -> Array:
         """How many fixed flights are in each sector in each minute. Shape (sectors, minutes)."""
         least, traffic = self.constraints.least, self.traffic
-        fixed = np.repeat(least == self.constraints.most, np.diff(traffic.first))
-        room = np.empty_like(traffic.capacity)
-        fly_all(traffic._replace(minutes=traffic.minutes * fixed), least, room)
-        return (traffic.capacity - room)[:-LANES].reshape(-1, traffic.horizon)
+        return by_sector(traffic, traffic.capacity - room_left(only(traffic, least == self.constraints.most), least))
 
     def is_feasible(self, delays: ArrayLike) -> bool:
         """Whether the `delays`, of shape (flights,), keep to every connection and limit, and cause no `excess`."""

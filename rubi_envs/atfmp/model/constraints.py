@@ -69,7 +69,7 @@ def constrain(flights: Sequence[str], connections: Connections, limits: Limits) 
                 f"but its max_delay is {most[connections.next[row]]:,}"
             )
             raise RowError("connections", row, cause)
-        _pass_back(order, onward, most)
+        pass_back(order, onward, most)
     fixed = earliest == most
     if fixed.any():
         least[fixed] = most[fixed]
@@ -122,7 +122,8 @@ def _pass_on(order: Array, inbound: Links, least: Array) -> None:
 
 
 @lean_kernel
-def _pass_back(order: Array, onward: Links, most: Array) -> None:
+def pass_back(order: Array, onward: Links, most: Array) -> None:
+    """Lower the longest delays, `most`, until no flight passes on more than its `onward` flights may take."""
     for flight in order[::-1]:
         for link in links_of(onward, flight):
             if most[onward.other[link]] != UNLIMITED:

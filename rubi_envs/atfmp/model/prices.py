@@ -25,15 +25,15 @@ def route_price(traffic: Traffic, prices: Array, flight: int, delay: int) -> int
 
 
 @inlined
-def price_slopes(traffic: Traffic, prices: Array, flight: int, delays: int, slopes: Array) -> None:
-    """Set `slopes[d]`, for d below `delays`, to how much more a flight pays at delay d + 1 than at d."""
-    for delay in range(padded(delays)):
-        slopes[at(0, delay)] = MINUTE
+def price_slopes(traffic: Traffic, prices: Array, flight: int, delay: int, slopes: Array) -> None:
+    """Set the `slopes`, LANES of them, to how much more a flight's cells cost with each minute after this `delay`."""
+    for lane in range(len(slopes)):
+        slopes[at(0, lane)] = 0
     for crossing in route(traffic, flight):
-        enter = traffic.enter[crossing]
+        enter = traffic.enter[crossing] + delay
         leave = enter + traffic.minutes[crossing]
-        for delay in range(padded(delays)):
-            slopes[at(0, delay)] += np.int32(prices[at(leave, delay)] - prices[at(enter, delay)])
+        for lane in range(len(slopes)):
+            slopes[at(0, lane)] += np.int32(prices[at(leave, lane)] - prices[at(enter, lane)])
 
 
 @inlined

@@ -27,18 +27,27 @@ class Traffic(NamedTuple):
     horizon: int
     slack: int
     """The longest delay that the horizon has room for."""
+    origin: int
+    """The scenario's minute in each sector's first cell."""
 
 
 def counted(scenario: Scenario) -> Crossings:
     """When each flight counts against each sector's capacity: while there, or for `per` minutes from its entry."""
-    flight, sector, enter, leave = scenario.crossings
+    crossings = scenario.crossings
     if not scenario.per.any():
-        return scenario.crossings
-    until = enter + scenario.per[sector]
-    # A flight that enters again counts once at a time.
-    again = np.flatnonzero((flight[1:] == flight[:-1]) & (sector[1:] == sector[:-1]))
-    until[again] = np.minimum(until[again], enter[again + 1])
-    return Crossings(flight, sector, enter, np.where(scenario.per[sector] > 0, until, leave))
+        return crossings
+    per = scenario.per[crossings.sector]
+    return once_at_a_time(crossings._replace(leave=np.where(per > 0, crossings.enter + per, crossings.leave)))
+
+
+def once_at_a_time(crossings: Crossings) -> Crossings:
+    """The sorted `crossings`, with each ended where the same flight's next stay in that sector begins."""
+    flight, sector, enter, leave = crossings
+    stays, until = np.flatnonzero(leave > enter), leave.copy()
+    this, later = stays[:-1], stays[1:]
+    again = (flight[this] == flight[later]) & (sector[this] == sector[later])
+    until[this[again]] = np.minimum(leave[this[again]], enter[later[again]])
+    return crossings._replace(leave=until)
 
 
 def lay_out(scenario: Scenario, slack: int) -> Traffic:
@@ -53,11 +62,11 @@ def lay_out(scenario: Scenario, slack: int) -> Traffic:
             f"are more than the limit of {MAX_CELLS:,} sector-minutes"
         )
     capacity = np.ones(sectors * horizon + LANES, np.int32)
-    by_sector = capacity[: sectors * horizon].reshape(sectors, horizon)
-    by_sector[:] = scenario.capacity[:, None]
+    levels = capacity[: sectors * horizon].reshape(sectors, horizon)
+    levels[:] = scenario.capacity[:, None]
     # Lowest last, so that it holds where windows overlap.
     for sector, level, start, end in zip(*take(scenario.windows, np.argsort(-scenario.windows.capacity)), strict=True):
-        by_sector[sector, max(start - origin, 0) : max(end - origin, 0)] = level
+        levels[sector, max(start - origin, 0) : max(end - origin, 0)] = level
     flight, sector, enter, leave = take(crossings, crossings.leave > crossings.enter)
     return Traffic(
         first=np.searchsorted(flight, np.arange(len(scenario.flights) + 1)).astype(np.uint32),
@@ -66,7 +75,27 @@ def lay_out(scenario: Scenario, slack: int) -> Traffic:
         capacity=capacity,
         horizon=horizon,
         slack=slack,
+        origin=origin,
     )
+
+
+def only(traffic: Traffic, flights: Array) -> Traffic:
+    """The `traffic` in which only the `flights` of this mask have routes."""
+    counts = np.diff(traffic.first)
+    kept, first = np.repeat(flights, counts), np.r_[0, np.cumsum(counts * flights)].astype(traffic.first.dtype)
+    return traffic._replace(first=first, enter=traffic.enter[kept], minutes=traffic.minutes[kept])
+
+
+def room_left(traffic: Traffic, delays: Array) -> Array:
+    """Each cell's room when the flights take these `delays`."""
+    room = np.empty_like(traffic.capacity)
+    fly_all(traffic, delays, room)
+    return room
+
+
+def by_sector(traffic: Traffic, cells: Array) -> Array:
+    """A value for each of the `traffic`'s `cells`, as sectors × minutes."""
+    return cells[:-LANES].reshape(-1, traffic.horizon)
 
 
 @inlined
@@ -93,21 +122,6 @@ def count_below(traffic: Traffic, room: Array, flight: int, delay: int, level: i
         for minute in range(padded(minutes)):
             count = np.int32(count + ((np.int32(minute) < minutes) & (room[at(enter, minute)] < np.int32(level))))
     return int(count)
-
-
-@inlined
-def full_slopes(traffic: Traffic, room: Array, flight: int, delays: int, slopes: Array) -> None:
-    """Set `slopes[d]`, for d below `delays`, to how many more full cells a flight meets at delay d + 1 than at d.
-
-    A minute's delay gives up the first cell of each crossing and takes the one after its last.
-    """
-    for delay in range(padded(delays)):
-        slopes[at(0, delay)] = 0
-    for crossing in route(traffic, flight):
-        enter = traffic.enter[crossing]
-        leave = enter + traffic.minutes[crossing]
-        for delay in range(padded(delays)):
-            slopes[at(0, delay)] += np.int32(room[at(leave, delay)] <= 0) - np.int32(room[at(enter, delay)] <= 0)
 
 
 @kernel

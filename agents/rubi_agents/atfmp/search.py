@@ -1,0 +1,86 @@
+"""Run a learner, and keep the best plan that meets the brief."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from rubi_agents.atfmp.brief import Brief
+from rubi_agents.atfmp.exact import exact_plan
+from rubi_agents.atfmp.log_linear import log_linear, mend
+from rubi_agents.atfmp.obstacles import not_found, refuse_if_impossible
+from rubi_agents.atfmp.plan import Checkpoint, cut
+from rubi_envs.jit.decorators import Array
+
+Learner = Callable[[Brief], Iterator[tuple[float, Array]]]
+"""Given a brief, it yields the fraction done and its choices after each step."""
+
+CHECKPOINTS = 50
+WIDE_GAP, MORE_EFFORT = 0.05, 4
+MOST_FLIGHTS_FOR_EFFORT = 50_000
+"""Log-linear learning runs again, for longer, if its gap is wide and the day has no more flights than this."""
+
+
+class Search:
+    """The best plan so far for a `brief`. It starts from greedy's, and from the earlier plan if there is one.
+
+    Attributes:
+        choices: What the learners chose for that plan.
+        delays: The plan, or None while nothing has met the brief.
+        curve: The total delay at some steps of learning.
+    """
+
+    def __init__(self, brief: Brief) -> None:
+        self._brief = brief
+        self.choices: Array = np.zeros_like(brief.greedy)
+        self.delays: Array | None = None
+        self.curve = [Checkpoint(0, 0, brief.airspace.total(brief.greedy))]
+        self._steps, self._last, self._least = 0, self.choices, np.inf
+        self._offer(self.choices, brief.greedy)
+        if brief.earlier:
+            kept = np.maximum(brief.earlier.delays, 0)
+            self._offer(kept, brief.airspace.schedule(kept))
+
+    def run(self, learner: Learner) -> Array:
+        """Return the best delays that the `learner` leads to, or raise NoPlan."""
+        brief, steps = self._brief, learner(self._brief)
+        least = brief.airspace.held(np.zeros_like(brief.greedy))
+        self._offer(np.zeros_like(least), least)
+        if self.delays is None:
+            refuse_if_impossible(brief)
+        elif self._least <= brief.airspace.total(least):
+            return self.delays
+        choices, delays = self._learn(steps, "Learning")
+        if learner is not log_linear:
+            if not brief.is_met(delays):
+                delays = mend(brief.bound.problem, delays, brief.seed)
+                self._offer(choices, delays)
+        elif self._gap() > 0 and (exact := exact_plan(brief, self.delays)) is not None:
+            self._offer(exact, exact)
+        elif self._gap() > WIDE_GAP and (len(choices) <= MOST_FLIGHTS_FOR_EFFORT or self.delays is None):
+            brief.effort *= MORE_EFFORT
+            self._learn(log_linear(brief), "Learning for longer")
+        if self.delays is None:
+            raise not_found(brief, self._last if learner is log_linear else delays)
+        return self.delays
+
+    def _learn(self, steps: Iterator[tuple[float, Array]], stage: str) -> tuple[Array, Array]:
+        """Offer the choices at each checkpoint. Return those with the least delay once scheduled, and those delays."""
+        airspace, checked = self._brief.airspace, 0
+        best: tuple[float, Array, Array] = np.inf, self.choices, self._brief.greedy
+        for fraction, choices in steps:
+            self._brief.progress(stage, fraction)
+            self._steps, self._last = self._steps + 1, choices
+            if fraction * CHECKPOINTS >= checked + 1:
+                checked, delays = int(fraction * CHECKPOINTS), airspace.schedule(choices)
+                self.curve.append(Checkpoint(self._steps, airspace.total(choices), airspace.total(delays)))
+                self._offer(choices, delays)
+                if self.curve[-1].scheduled < best[0]:
+                    best = self.curve[-1].scheduled, choices.copy(), delays
+        return best[1:]
+
+    def _offer(self, choices: Array, delays: Array) -> None:
+        if (cost := self._brief.cost(delays)) < self._least and self._brief.is_met(delays):
+            self.choices, self.delays, self._least = choices.copy(), delays.copy(), cost
+
+    def _gap(self) -> float:
+        return 1 if self.delays is None else cut(self._brief.bound.value, self._brief.airspace.total(self.delays))

@@ -1,0 +1,53 @@
+"""A day as planners and the bound take it: the flights that can move, in chains, and the room that the others leave."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rubi_envs.atfmp.model.airspace import Airspace
+from rubi_envs.atfmp.model.chains import Chains, link
+from rubi_envs.atfmp.model.constraints import pass_back
+from rubi_envs.atfmp.model.rows import UNLIMITED, Connections
+from rubi_envs.atfmp.model.traffic import Traffic, lay_out, only, room_left
+from rubi_envs.jit.decorators import Array
+
+
+class Problem(NamedTuple):
+    """What is left to decide on a day.
+
+    Attributes:
+        traffic: The flights that can move. Its capacities are what the others leave, and at least 0.
+        chains: Those flights, with the delays that they may take within the horizon.
+        loose: The connections that no chain holds.
+        open_ended: By flight, whether it may also wait longer than the horizon has room for.
+        unit: The weight whose minute costs MINUTE. It keeps prices of a usual size whatever the weights are.
+    """
+
+    traffic: Traffic
+    chains: Chains
+    loose: Connections
+    open_ended: Array
+    unit: float
+
+
+def longest_delays(airspace: Airspace, max_delay: int | None) -> Array:
+    """By flight, the longest delay under this cap. One that its limits force past the cap gets no more than that."""
+    constraints, earliest = airspace.constraints, airspace.held(np.zeros(airspace.flights, np.int64))
+    most = np.minimum(
+        constraints.most, np.maximum(earliest, UNLIMITED if max_delay is None else min(max_delay, UNLIMITED))
+    )
+    pass_back(constraints.order, constraints.onward, most)
+    return most
+
+
+def pose(airspace: Airspace, longest: Array, reach: int) -> Problem:
+    """The problem in which each flight waits at most its `longest`, on a horizon for delays of up to `reach`."""
+    least = airspace.held(np.zeros_like(longest))
+    most = np.minimum(airspace.held(np.maximum(reach, least + 1)), longest)
+    free, traffic = least < most, lay_out(airspace.scenario, max(int(most.max()), 1))
+    weights = airspace.constraints.weight[free & (airspace.constraints.weight > 0)]
+    # A power of two divides exactly.
+    unit = 2.0 ** round(np.log2(weights).mean()) if len(weights) else 1.0
+    room = np.maximum(room_left(only(traffic, ~free), least), 0)
+    chains, loose = link(airspace, least, most, unit)
+    return Problem(only(traffic, free)._replace(capacity=room), chains, loose, most < longest, unit)
