@@ -38,12 +38,13 @@ class Stage(NamedTuple):
     inertia: float
 
 
-HOT, COLD = Stage(0.15, 0.1, 0.01, 0.05), Stage(0.08, 3, 0.15, 0.7)
+HOT, COLD = Stage(0.11, 0.27, 0.08, 0.25), Stage(0.08, 1.3, 0.26, 2.2)
 """Settings move geometrically from one to the other. Past the end, penalty and price step go on rising."""
-PRESSURE_GROWTH = 0.02
-LAG = 0.2
+PRESSURE_GROWTH = 0.006
+LAG = 0.3
 """The day's last minute cools this fraction of the run after its first, so that overload can escape to later times."""
-OVERTIME = 3
+OVERTIME = 4
+"""Learning gives up after this many times the sweeps that it takes to cool."""
 SWEEPS = 2000
 SETTLING_SWEEPS = 4
 USUAL_CAPACITY = 30
@@ -102,7 +103,7 @@ def anneal(
         steps, penalties = damping * _between("price_step", cooled), _between("penalty", cooled)
         growth = PRESSURE_GROWTH * np.minimum(cooled, 1) ** 3
         overloaded = reprice(sky, *(it.astype(np.float32) for it in (steps, penalties, growth)))
-        if not inherit() and not overloaded and sweep > 0.8 * sweeps:
+        if not inherit() and not overloaded and sweep > 0.6 * sweeps:
             break
         done = min(sweep / sweeps, 1)
         revise_all(traffic, chains, sky, learners, sweep, _between("temperature", done), _between("inertia", done))

@@ -15,9 +15,11 @@ Learner = Callable[[Brief], Iterator[tuple[float, Array]]]
 """Given a brief, it yields the fraction done and its choices after each step."""
 
 CHECKPOINTS = 50
-WIDE_GAP, MORE_EFFORT = 0.05, 4
-MOST_FLIGHTS_FOR_EFFORT = 50_000
-"""Log-linear learning runs again, for longer, if its gap is wide and the day has no more flights than this."""
+WIDE_GAP, MOST_EFFORT, MOST_WORK = 0.05, 12, 4 * 10**8
+"""If its gap is wide, log-linear learning runs again, for as many times as long as the work allows.
+
+A sweep's work counts its flights and a third of its minutes of delay. The most takes about a minute.
+"""
 
 
 class Search:
@@ -56,9 +58,11 @@ class Search:
                 self._offer(choices, delays)
         elif self._gap() > 0 and (exact := exact_plan(brief, self.delays)) is not None:
             self._offer(exact, exact)
-        elif self._gap() > WIDE_GAP and (len(choices) <= MOST_FLIGHTS_FOR_EFFORT or self.delays is None):
-            brief.effort *= MORE_EFFORT
-            self._learn(log_linear(brief), "Learning for longer")
+        elif self._gap() > WIDE_GAP:
+            effort = min(MOST_WORK // (self._steps * (len(least) + int((self._last - least).sum()) // 3)), MOST_EFFORT)
+            if effort > 1 or self.delays is None:
+                brief.effort = max(effort, 2)
+                self._learn(log_linear(brief), "Learning for longer")
         if self.delays is None:
             raise not_found(brief, self._last if learner is log_linear else delays)
         return self.delays

@@ -24,11 +24,11 @@ NEGLIGIBLE = 5
 """A delay that costs this many temperatures more than another is not drawn."""
 LONGEST_NAP = 6
 """A flight that keeps drawing the same delay sits out up to this many sweeps."""
-PENALTY_FOR_PRICE = np.float32(0.2 / MINUTE)
-HEAT_FOR_PRICE = 0.005 / MINUTE
+PENALTY_FOR_PRICE = np.float32(0.06 / MINUTE)
+HEAT_FOR_PRICE = 0.0016 / MINUTE
 """Where prices are high, so are the stakes. Each minute of price adds these fractions to penalty and temperature."""
-HABIT_RATE = 0.05
-FORGETTING = np.float32(0.99)
+HABIT_RATE = 0.026
+FORGETTING = np.float32(0.996)
 MOST_PRESSURE, HIGHEST_PENALTY = np.float32(1000), np.float32(2**29)
 
 

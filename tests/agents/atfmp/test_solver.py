@@ -34,7 +34,7 @@ def optimum(day, longest):
 def is_exact(request, monkeypatch):
     if request.param == "learning alone":
         monkeypatch.setattr("rubi_agents.atfmp.exact.MOST_OPTIONS", 0)
-        monkeypatch.setattr("rubi_agents.atfmp.search.MORE_EFFORT", 1)
+        monkeypatch.setattr("rubi_agents.atfmp.search.MOST_EFFORT", 1)
     monkeypatch.setattr("rubi_agents.atfmp.log_linear.SWEEPS", 300)
     return request.param == "with HiGHS"
 
@@ -118,7 +118,7 @@ def test_a_day_with_connections_is_planned_near_its_bound():
 
 
 def test_large_sectors_are_planned_as_well_as_small_ones(monkeypatch):
-    monkeypatch.setattr("rubi_agents.atfmp.search.MORE_EFFORT", 1)
+    monkeypatch.setattr("rubi_agents.atfmp.search.MOST_EFFORT", 1)
     random = np.random.default_rng(0)
     enter = random.integers(60, size=(2000, 1)) + 10 * np.arange(5)
     sector = (random.integers(4, size=(2000, 1)) + np.arange(5)) % 8
