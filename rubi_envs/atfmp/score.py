@@ -9,7 +9,7 @@ from rubi_envs.core.registry import Episode
 from rubi_envs.jit.decorators import Array
 
 MOST_REMEMBERED = 10_000
-_SCALES: dict[bytes, tuple[float, int]] = {}
+_SCALES: dict[bytes, tuple[float, float]] = {}
 
 
 def gap_closed(task: AirTrafficRounds, episode: Episode) -> float:
@@ -27,7 +27,7 @@ def scaled(airspace: Airspace, choices: Array, greedy: float, bound: float) -> f
     return min(score, 0) if len(airspace.scenario.limits.flight) and not airspace.is_feasible(delays) else score
 
 
-def _scale(airspace: Airspace) -> tuple[float, int]:
+def _scale(airspace: Airspace) -> tuple[float, float]:
     """Greedy's delay and the bound. A learning curve is scored on the same days again and again, so they are kept."""
     scenario = airspace.scenario
     columns = (

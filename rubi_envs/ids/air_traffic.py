@@ -8,7 +8,7 @@ from rubi_envs.core.registry import Episode, register
 
 PPO_AIRCRAFT, PPO_ROUNDS = 4_000, 512
 """PPO plays as many worlds as make up so many aircraft, for so many rounds each."""
-_scales: WeakKeyDictionary[Any, tuple[int, int]] = WeakKeyDictionary()
+_scales: WeakKeyDictionary[Any, tuple[float, float]] = WeakKeyDictionary()
 
 
 def delay_saved(flights: int, greedy: int, bound: int, task: Any, episode: Episode) -> float | None:
@@ -23,8 +23,8 @@ def delay_saved(flights: int, greedy: int, bound: int, task: Any, episode: Episo
         own = task.airspace.total(task.airspace.greedy())
         is_pinned = (len(task.possible_agents), own) == (flights, greedy)
         _scales[task.airspace] = own, bound if is_pinned else lower_bound(task.scenario)
-    greedy, bound = _scales[task.airspace]
-    return scaled(task.airspace, task.choices[episode.world], greedy, bound) if greedy > bound else None
+    worst, best = _scales[task.airspace]
+    return scaled(task.airspace, task.choices[episode.world], worst, best) if worst > best else None
 
 
 def ppo_steps(task: Any) -> int:

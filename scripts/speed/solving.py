@@ -7,19 +7,27 @@ import numpy as np
 from measuring import Report, process_cost
 
 from rubi_envs.atfmp import Scenario, generate, save_scenario
-from rubi_envs.atfmp.model.rows import Crossings
+from rubi_envs.atfmp.model.rows import Rows
 
 LARGE = 350_000
 
 
 def repeated(day: Scenario, copies: int) -> Scenario:
-    copy = np.repeat(np.arange(copies), len(day.crossings.flight))
-    flight, sector, enter, leave = (np.tile(column, copies) for column in day.crossings)
+    def tiled(table: Rows, **counts: int) -> Rows:
+        """The `table` once for each copy, with the columns in `counts` renumbered."""
+        copy = np.repeat(np.arange(copies), len(table[0]))
+        return type(table)(*(np.tile(it, copies) + copy * counts.get(name, 0) for name, it in table._asdict().items()))
+
+    flights, sectors = len(day.flights), len(day.sectors)
     return Scenario.of(
         [f"{name}/{number}" for number in range(copies) for name in day.flights],
         [f"{name}/{number}" for number in range(copies) for name in day.sectors],
         np.tile(day.capacity, copies),
-        Crossings(flight + copy * len(day.flights), sector + copy * len(day.sectors), enter, leave),
+        tiled(day.crossings, flight=flights, sector=sectors),
+        tiled(day.windows, sector=sectors),
+        per=np.tile(day.per, copies),
+        connections=tiled(day.connections, flight=flights, next=flights),
+        limits=tiled(day.limits, flight=flights),
     )
 
 

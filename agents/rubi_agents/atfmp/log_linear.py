@@ -6,7 +6,7 @@ prices of the cells, which start as the bound's. The temperature falls and the p
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -50,6 +50,7 @@ SETTLING_SWEEPS = 4
 USUAL_CAPACITY = 30
 LIGHTEST = MINUTE // 64
 """A flight with less weight than this would wander at any temperature."""
+Cooled = TypeVar("Cooled", float, Array)
 
 
 def log_linear(brief: Brief) -> Iterator[tuple[float, Array]]:
@@ -118,7 +119,7 @@ def anneal(
     yield 1, delays
 
 
-def _between(setting: str, cooled: Array | float) -> Array:
+def _between(setting: str, cooled: Cooled) -> Cooled:
     """A `setting` of Stage, in the units of prices, when this fraction of the cooling is done."""
     hot, cold = getattr(HOT, setting), getattr(COLD, setting)
     return MINUTE * hot * (cold / hot) ** cooled

@@ -31,7 +31,7 @@ def draw_plan(plan: "Plan") -> Figure:
         f"and within {plan.gap:.1%} of the optimum",
         fontsize=15,
     )
-    upper, lower = figure.subfigures(2, height_ratios=[2, 3])
+    upper, lower = figure.subfigures(2, squeeze=False, height_ratios=[2, 3])[:, 0]
     before, learning, spread = upper.subplots(1, 3)
     airspace = Airspace(plan.scenario)
     overload = airspace.overload(np.zeros_like(plan.delays))

@@ -50,12 +50,14 @@ def _fullest_sectors(traffic: Traffic, room: Array, floor: Array, delays: Array)
     Those that keep it from leaving one minute sooner come first.
     """
     sectors = np.full(len(delays), NONE)
-    for flight in np.flatnonzero(delays > floor):
+    for flight in range(len(delays)):
+        if delays[flight] <= floor[flight]:
+            continue
         occupy(traffic, room, flight, delays[flight], -1)
         most = 0
         for crossing in route(traffic, flight):
             enter, minutes = traffic.enter[crossing], traffic.minutes[crossing]
-            full = np.count_nonzero(room[enter + floor[flight] : enter + floor[flight] + minutes] <= 0)
+            full = int(np.count_nonzero(room[enter + floor[flight] : enter + floor[flight] + minutes] <= 0))
             refused = 0
             for delay in range(floor[flight], delays[flight]):
                 refused += (full > 0) * (delays[flight] if delay == delays[flight] - 1 else 1)

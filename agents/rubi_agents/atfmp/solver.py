@@ -73,7 +73,8 @@ def solve(
     if (replan is None) != (now is None) or (replan is None and change_cost is not None):
         raise InputError("replanning takes an earlier plan and the time: give both --replan and --now")
 
-    day, earlier, gone, notes = scenario, None, np.zeros(len(scenario.flights), bool), []
+    notes: list[str] = []
+    day, earlier, gone = scenario, None, np.zeros(len(scenario.flights), bool)
     if replan is not None and now is not None:
         minute, (kept, notes) = minute_of(now, scenario), earlier_delays(replan, scenario)
         earlier = Earlier(
