@@ -32,7 +32,7 @@ class Search:
     """
 
     def __init__(self, brief: Brief) -> None:
-        self._brief = brief
+        self.brief = brief
         self.choices: Array = np.zeros_like(brief.greedy)
         self.delays: Array | None = None
         self.curve = [Checkpoint(0, 0, brief.airspace.total(brief.greedy))]
@@ -44,7 +44,7 @@ class Search:
 
     def run(self, learner: Learner) -> Array:
         """Return the best delays that the `learner` leads to, or raise NoPlan."""
-        brief, steps = self._brief, learner(self._brief)
+        brief, steps = self.brief, learner(self.brief)
         least = brief.airspace.held(np.zeros_like(brief.greedy))
         self._offer(np.zeros_like(least), least)
         if self.delays is None:
@@ -69,10 +69,10 @@ class Search:
 
     def _learn(self, steps: Iterator[tuple[float, Array]], stage: str) -> tuple[Array, Array]:
         """Offer the choices at each checkpoint. Return those with the least delay once scheduled, and those delays."""
-        airspace, checked = self._brief.airspace, 0
-        best: tuple[float, Array, Array] = np.inf, self.choices, self._brief.greedy
+        airspace, checked = self.brief.airspace, 0
+        best: tuple[float, Array, Array] = np.inf, self.choices, self.brief.greedy
         for fraction, choices in steps:
-            self._brief.progress(stage, fraction)
+            self.brief.progress(stage, fraction)
             self._steps, self._last = self._steps + 1, choices
             if fraction * CHECKPOINTS >= checked + 1:
                 checked, delays = int(fraction * CHECKPOINTS), airspace.schedule(choices)
@@ -83,8 +83,8 @@ class Search:
         return best[1:]
 
     def _offer(self, choices: Array, delays: Array) -> None:
-        if (cost := self._brief.cost(delays)) < self._least and self._brief.is_met(delays):
+        if (cost := self.brief.cost(delays)) < self._least and self.brief.is_met(delays):
             self.choices, self.delays, self._least = choices.copy(), delays.copy(), cost
 
     def _gap(self) -> float:
-        return 1 if self.delays is None else cut(self._brief.bound.value, self._brief.airspace.total(self.delays))
+        return 1 if self.delays is None else cut(self.brief.bound.value, self.brief.airspace.total(self.delays))

@@ -9,7 +9,7 @@ import numpy as np
 
 from rubi_agents.atfmp.brief import Brief, Earlier
 from rubi_agents.atfmp.log_linear import log_linear
-from rubi_agents.atfmp.obstacles import clock, places, refuse_forced_delays
+from rubi_agents.atfmp.obstacles import NoPlan, clock, places, refuse_forced_delays
 from rubi_agents.atfmp.plan import Plan
 from rubi_agents.atfmp.policy_method import policy_method
 from rubi_agents.atfmp.reasons import find_reasons
@@ -85,16 +85,22 @@ def solve(
     greedy = airspace.greedy()
     if cap is not None:
         refuse_forced_delays(airspace, cap, gone)
-    elif max_delay is None and airspace.is_feasible(greedy):
+    elif max_delay is None:
         cap = int(max(greedy.max(), earlier.delays.max() if earlier else 0))
 
-    brief = Brief(airspace, greedy, cap, seed, earlier, progress)
-    search = Search(brief)
-    delays = search.run(learner)
+    search = Search(Brief(airspace, greedy, cap, seed, earlier, progress))
+    try:
+        delays = search.run(learner)
+    except NoPlan:
+        if max_delay is not None:
+            raise
+        # Greedy found no room for some flight within its limits, so its longest delay was no promise.
+        cap, search = None, Search(Brief(airspace, greedy, None, seed, earlier, progress))
+        delays = search.run(learner)
     if earlier:
         notes += _replanned(earlier.delays, delays, gone, minute, cap)
     notes += _caveats(airspace, greedy, gone, margin)
-    bound, prices, problem = brief.bound
+    bound, prices, problem = search.brief.bound
     return Plan(
         scenario,
         method,

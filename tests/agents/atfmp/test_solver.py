@@ -104,6 +104,7 @@ def test_limits_are_met_where_greedy_fails_them():
     limits = Limits([1], [0], [3], [1])
     plan = solve(Scenario.of("ab", "s", [1], Crossings([0, 1], [0, 0], [0, 1], [10, 11]), limits=limits))
     assert (plan.greedy_delays.tolist(), plan.delays.tolist()) == ([0, 3], [11, 0]) and "Greedy" in plan.notes[0]
+    assert plan.max_delay is None
 
 
 def test_a_heavy_flight_goes_first():
