@@ -15,6 +15,7 @@ SECTIONS = (
     "grids",
     "ladder",
     "counterfactuals",
+    "simulators",
     "trainers",
     "torchrl_envs",
     "interfaces",
