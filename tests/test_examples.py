@@ -15,6 +15,7 @@ def output_of(name, capsys):
     [
         ("pettingzoo_loop.py", "goal {'agent_0': 0.5, 'agent_1': 0.5}"),
         ("torchrl_groups.py", "group_1 rewards: (64, 4, "),
+        ("vmas_navigation.py", "The idle agent is paid 0, and the others are paid: True"),
         ("own_environment.py", "5 twins and the hook agree: True"),
     ],
 )
