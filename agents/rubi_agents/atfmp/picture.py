@@ -109,7 +109,7 @@ def _draw_curve(axes: Axes, curve: Sequence[tuple[int, float, float]], greedy_de
     axes.plot(steps, chosen, color=PLAN, linestyle=":", label="As chosen")
     axes.axhline(bound, color="black", linestyle="--", linewidth=1, label=f"Lower bound, {bound:,}")
     axes.set(xlabel="Step", ylabel="Total delay (minutes)", ylim=(0, None))
-    axes.legend(frameon=False)
+    axes.legend(frameon=False, fontsize="small")
 
 
 def _draw_spread(axes: Axes, planned: Array, greedy: Array) -> None:
