@@ -15,7 +15,7 @@ from rubi_agents.centralised.settings import COMASettings
 from rubi_agents.make_env import MakeEnv
 from rubi_agents.sb3.actor import tensor, tensors
 from rubi_agents.sb3.blocks import in_blocks, split_blocks
-from rubi_agents.sb3.networks import FEATURES, Inputs
+from rubi_agents.sb3.networks import FEATURES, Inputs, log_probs_and_entropies
 from rubi_agents.sb3.policy import SharedPolicy
 from rubi_agents.sb3.recurrent import ACTED, spread_out
 from rubi_agents.sb3.rollouts import Explorer
@@ -159,6 +159,5 @@ class COMA:
 
 def _terms(judged: Judgement, inputs: Inputs) -> tuple[torch.Tensor, ...]:
     """For each row of `inputs`: the critic's error, the choice's advantage and log-probability, and the entropy."""
-    log_odds = judged.log_odds
-    log_probs, entropies = log_odds.gather(0, inputs[CHOICES].T)[0], -(log_odds.exp() * log_odds).sum(dim=0)
+    log_probs, entropies = log_probs_and_entropies(judged.log_odds, inputs[CHOICES])
     return judged.values - inputs[TARGETS], judged.advantages.detach(), log_probs, entropies

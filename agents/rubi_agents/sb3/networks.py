@@ -114,8 +114,7 @@ class Network(ActorCriticPolicy):
         outputs = self.outputs_from(features, inputs)
         if isinstance(self.action_space, spaces.Discrete):
             # Torch is several times slower over a short last axis than over a first one.
-            log_odds = outputs.T.contiguous().log_softmax(0)
-            return log_odds.gather(0, actions.long().view(1, -1))[0], -(log_odds.exp() * log_odds).sum(0)
+            return log_probs_and_entropies(outputs.T.contiguous().log_softmax(0), actions)
         spread = [self.log_std] if isinstance(self.action_space, spaces.Box) else []
         distribution = self.action_dist.proba_distribution(outputs, *spread)
         return distribution.log_prob(actions.float()), distribution.entropy()
@@ -127,6 +126,11 @@ class Network(ActorCriticPolicy):
 
     def _values(self, features: torch.Tensor, inputs: Inputs) -> torch.Tensor:
         return self.value_net(self.mlp_extractor.forward_critic(features))
+
+
+def log_probs_and_entropies(log_odds: torch.Tensor, actions: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """For each column of `log_odds`, which are actions × rows: that of its one of the `actions`, and the entropy."""
+    return log_odds.gather(0, actions.long().view(1, -1))[0], -(log_odds.exp() * log_odds).sum(0)
 
 
 def network_class(name: str, trusted: bool = True) -> type[Network]:
