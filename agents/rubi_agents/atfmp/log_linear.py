@@ -38,9 +38,9 @@ class Stage(NamedTuple):
     inertia: float
 
 
-HOT, COLD = Stage(0.11, 0.27, 0.08, 0.25), Stage(0.08, 1.3, 0.26, 2.2)
+HOT, COLD = Stage(0.125, 0.28, 0.075, 0.11), Stage(0.1, 1.5, 0.23, 2.5)
 """Settings move geometrically from one to the other. Past the end, penalty and price step go on rising."""
-PRESSURE_GROWTH = 0.006
+PRESSURE_GROWTH = 0.016
 LAG = 0.3
 """The day's last minute cools this fraction of the run after its first, so that overload can escape to later times."""
 OVERTIME = 4
