@@ -15,7 +15,7 @@ class Reasons(NamedTuple):
     """By rank, why each flight waits.
 
     Attributes:
-        kind: "sector" if one is full at shorter delays, "inbound" if it waits for another flight, "limit" if its own
+        kind: "sector" if one is full a minute sooner, "inbound" if it waits for another flight, "limit" if its own
             limits or the time of replanning allow no less, "gone" if it had left by then, and "choice" if it could
             leave sooner. It is empty for a flight that is on time.
         sector: The number of the sector that holds it, or NONE.
@@ -45,9 +45,9 @@ def find_reasons(airspace: Airspace, delays: Array, gone: Array) -> Reasons:
 
 @kernel
 def _fullest_sectors(traffic: Traffic, room: Array, floor: Array, delays: Array) -> Array:
-    """For each flight, the sector that is full at the most of its shorter delays from `floor` on, or NONE.
+    """For each flight, a sector that keeps it from leaving a minute sooner, or NONE.
 
-    Those that keep it from leaving one minute sooner come first.
+    Of several, it is the one that is full at the most delays from `floor` on.
     """
     sectors = np.full(len(delays), NONE)
     for flight in range(len(delays)):
@@ -58,11 +58,12 @@ def _fullest_sectors(traffic: Traffic, room: Array, floor: Array, delays: Array)
         for crossing in route(traffic, flight):
             enter, minutes = traffic.enter[crossing], traffic.minutes[crossing]
             full = int(np.count_nonzero(room[enter + floor[flight] : enter + floor[flight] + minutes] <= 0))
-            refused = 0
+            refused, blocks = 0, False
             for delay in range(floor[flight], delays[flight]):
-                refused += (full > 0) * (delays[flight] if delay == delays[flight] - 1 else 1)
+                blocks = full > 0
+                refused += blocks
                 full += int(room[enter + delay + minutes] <= 0) - int(room[enter + delay] <= 0)
-            if refused > most:
+            if blocks and refused > most:
                 most, sectors[flight] = refused, enter // traffic.horizon
         occupy(traffic, room, flight, delays[flight], 1)
     return sectors

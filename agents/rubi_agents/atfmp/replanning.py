@@ -5,9 +5,10 @@ from os import PathLike
 
 import numpy as np
 
+from rubi_agents.atfmp.obstacles import NoPlan, clock
 from rubi_agents.atfmp.plan import Plan
-from rubi_envs.atfmp import Airspace, Limits, Scenario
-from rubi_envs.atfmp.model.rows import take
+from rubi_envs.atfmp import UNLIMITED, Airspace, Limits, Scenario
+from rubi_envs.atfmp.model.rows import RowError, first, take
 from rubi_envs.atfmp.readers.plans import UNLISTED, departures, read_delays
 from rubi_envs.core.errors import InputError
 from rubi_envs.jit.decorators import Array
@@ -43,13 +44,23 @@ def as_of(scenario: Scenario, earlier: Array, now: int) -> tuple[Scenario, Array
     Returns:
         That scenario, and by rank whether each flight has gone.
     """
-    constraints, flights = scenario.constraints, len(scenario.flights)
-    # The limits are newer than the plan, so a flight that they delay has not left when the plan said.
+    flights, own = len(scenario.flights), scenario.limits
+    least, most = np.zeros(flights, np.int64), np.full(flights, UNLIMITED)
+    least[own.flight], most[own.flight] = own.min_delay, own.max_delay
+    # The limits are newer than the plan: a flight that they fix or delay has not left when the plan said.
     earliest = Airspace(scenario).held(np.zeros(flights, np.int64))
-    planned, waited = np.clip(earlier, earliest, constraints.most), now - departures(scenario)
+    planned, waited = np.where(least == most, most, np.maximum(earlier, earliest)), now - departures(scenario)
     gone = planned <= waited
-    least, most = np.where(gone, planned, np.maximum(earliest, waited)), np.where(gone, planned, constraints.most)
+    least, most = np.where(gone, planned, np.maximum(least, waited)), np.where(gone, planned, most)
+    for flight in first(least > most):
+        name, limit = scenario.flights[flight], f"its max_delay of {most[flight]:,}"
+        raise NoPlan(f"at {clock(now)}, flight {name!r} has already waited {least[flight]:,} minutes, past {limit}")
     # What has gone waits for no one, even if the plan had broken a connection.
     connections = take(scenario.connections, ~gone[scenario.connections.next])
-    limits = Limits(np.arange(flights), least, most, constraints.weight)
-    return replace(scenario, connections=connections, limits=limits), gone
+    limits = Limits(np.arange(flights), least, most, scenario.constraints.weight)
+    day = replace(scenario, connections=connections, limits=limits)
+    try:
+        _ = day.constraints
+    except RowError as fault:
+        raise NoPlan(f"at {clock(now)}, {fault.cause}") from None
+    return day, gone

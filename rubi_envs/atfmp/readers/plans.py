@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rubi_envs.atfmp.model.checks import MAX_LEAST_DELAY, MINUTES_FROM_MIDDLE
+from rubi_envs.atfmp.model.airspace import MAX_WAIT
+from rubi_envs.atfmp.model.checks import MINUTES_FROM_MIDDLE
 from rubi_envs.atfmp.model.scenario import Listing, Scenario
 from rubi_envs.atfmp.readers.minutes import clock_minute, first_entries, likely_start, unix_departures
 from rubi_envs.atfmp.readers.timetables.clock import iso_moment
@@ -83,6 +84,11 @@ def minute_of(text: str | int, scenario: Scenario) -> int:
         scenario: The day.
     """
     typed = str(text).strip()
+    if isinstance(text, str) and re.fullmatch(r"([1-9]|1\d|2[0-3])[0-5]\d", typed):
+        as_minute = "{:02}:{:02}".format(*divmod(int(typed), 60))
+        raise InputError(
+            f"the time {typed!r} could be {typed[:-2]}:{typed[-2:]}, or minute {typed}: write that as {as_minute}"
+        )
     try:
         minute = int(typed) if re.fullmatch(r"0|-?[1-9]\d{0,9}", typed) else clock_minute(typed, scenario.start)
     except ValueError as error:
@@ -104,8 +110,8 @@ def departures(scenario: Scenario) -> Array:
 
 
 def _delay(text: str) -> int:
-    if not 0 <= (minutes := whole(text)) <= MAX_LEAST_DELAY:
-        raise ValueError(f"is not from 0 to {MAX_LEAST_DELAY:,} minutes")
+    if not 0 <= (minutes := whole(text)) <= MAX_WAIT:
+        raise ValueError(f"is not from 0 to {MAX_WAIT:,} minutes")
     return minutes
 
 

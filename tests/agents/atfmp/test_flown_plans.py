@@ -101,3 +101,22 @@ def test_airlines_come_from_names_that_show_them(plan):
 def test_the_picture_names_the_costliest_sectors(plan):
     titles = [axes.get_title() for axes in draw_plan(plan).subfigs[1].get_axes()]
     assert [it.partition(":")[0] for it in titles] == [it.sector for it in plan.sectors[:6]]
+
+
+def test_a_new_limit_does_not_rewrite_the_past(tmp_path):
+    queue, limit = Crossings(range(3), [0] * 3, [0] * 3, [10] * 3), Limits([2], [0], [5], [1])
+    day, earlier = (
+        Scenario.of("abc", "s", [1], queue, limits=limit),
+        write(tmp_path / "p.csv", "flight,delay\na,0\nb,10\nc,20\n"),
+    )
+    assert solve(day, replan=earlier, now=30).delays.tolist() == [0, 10, 20]
+    with pytest.raises(NoPlan, match="'c' has already waited 6 minutes, past its max_delay of 5"):
+        solve(day, replan=earlier, now=6)
+
+
+def test_reasons_stay_true_in_a_replan(tmp_path):
+    crossings = Crossings(range(4), [0] * 4, [0, 0, 100, 200], [10, 10, 110, 210])
+    more = {"connections": Connections([2], [3], [5]), "limits": Limits([2], [30], [UNLIMITED], [1])}
+    earlier = write(tmp_path / "p.csv", "flight,delay\na,0\nb,30\nc,30\nd,25\n")
+    again = solve(Scenario.of("abcd", "s", [1], crossings, **more), replan=earlier, now=-5, change_cost=60)
+    assert again.reasons.kind.tolist() == ["", "choice", "limit", "inbound"]
