@@ -49,5 +49,5 @@ def pose(airspace: Airspace, longest: Array, reach: int) -> Problem:
     # A power of two divides exactly.
     unit = 2.0 ** round(np.log2(weights).mean()) if len(weights) else 1.0
     room = np.maximum(room_left(only(traffic, ~free), least), 0)
-    chains, loose = link(airspace, least, most, unit)
+    chains, loose = link(airspace, traffic, least, most, unit)
     return Problem(only(traffic, free)._replace(capacity=room), chains, loose, most < longest, unit)

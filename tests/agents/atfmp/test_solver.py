@@ -1,12 +1,23 @@
 import math
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from rubi_agents.atfmp import NoPlan, solve
 from scipy.optimize import LinearConstraint, milp
 
-from rubi_envs.atfmp import Airspace, Crossings, Limits, Scenario, Windows, generate, load_scenario, lower_bound
+from rubi_envs.atfmp import (
+    Airspace,
+    Connections,
+    Crossings,
+    Limits,
+    Scenario,
+    Windows,
+    generate,
+    load_scenario,
+    lower_bound,
+)
 from rubi_envs.atfmp.geography.sectors import capacity_from_demand
 from tests import plain_air_traffic as plain
 from tests.support import DATA, busy_day, constrained_scenario, needs_data, random_scenario
@@ -138,3 +149,11 @@ def test_a_seed_gives_the_same_plan():
 def test_the_moderate_day_is_planned_to_near_the_bound():
     plan = solve(load_scenario(DATA / "reference/moderate"), max_delay=math.inf)
     assert 5020 <= plan.bound <= plan.delay <= 5160
+
+
+def test_connected_flights_that_share_a_sector_keep_out_of_each_others_way(monkeypatch):
+    monkeypatch.setattr("rubi_agents.atfmp.exact.MOST_OPTIONS", 0)
+    monkeypatch.setattr("rubi_agents.atfmp.search.MOST_EFFORT", 1)
+    before = np.flatnonzero(np.arange(300) % 10 < 9)
+    plan = solve(replace(generate(300), connections=Connections(before, before + 1, 0 * before + 2)))
+    assert plan.cut > 0.4
