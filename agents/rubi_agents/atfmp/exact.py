@@ -7,17 +7,20 @@ from rubi_agents.atfmp.brief import Brief
 from rubi_envs.atfmp.model.traffic import Traffic
 from rubi_envs.jit.decorators import Array
 
-MOST_OPTIONS = 4000
+MOST_OPTIONS, FEW_OPTIONS = 2500, 1200
 """Of flights × delays. Beyond that, HiGHS takes long and seldom improves on log-linear learning."""
+WORTHWHILE_GAP = 0.02
+"""A narrower gap is worth only a few options."""
 MOST_NODES = 300
 
 
-def exact_plan(brief: Brief, known: Array | None) -> Array | None:
+def exact_plan(brief: Brief, known: Array | None, gap: float) -> Array | None:
     """The best delays that HiGHS finds for a small day; None if the day is not small, or it finds none.
 
     Args:
         brief: The day and the terms.
         known: Delays that meet the brief, if there are any. Options that cannot beat them are left out.
+        gap: Theirs.
     """
     traffic, chains, *_ = brief.bound.problem
     least, most, weight = chains.least, chains.most, brief.airspace.constraints.weight
@@ -25,8 +28,9 @@ def exact_plan(brief: Brief, known: Array | None) -> Array | None:
         spare = brief.cost(known) - brief.airspace.total(least)
         most = np.minimum(most, least + (spare / np.maximum(weight, 1e-9)).astype(np.int64))
     counts = most - least + 1
-    if counts.sum() > MOST_OPTIONS:
+    if counts.sum() > min(MOST_OPTIONS, np.inf if gap > WORTHWHILE_GAP else FEW_OPTIONS):
         return None
+    brief.progress("Solving exactly", 0)
     from scipy.optimize import LinearConstraint, milp  # It is slow to import.
 
     flight, delay = _ranges(least, counts)

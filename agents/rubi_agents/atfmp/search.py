@@ -6,6 +6,7 @@ import numpy as np
 
 from rubi_agents.atfmp.brief import Brief
 from rubi_agents.atfmp.exact import exact_plan
+from rubi_agents.atfmp.gaps import close_gaps
 from rubi_agents.atfmp.log_linear import log_linear, mend
 from rubi_agents.atfmp.obstacles import not_found, refuse_if_impossible
 from rubi_agents.atfmp.plan import Checkpoint, cut
@@ -50,13 +51,13 @@ class Search:
         if self.delays is None:
             refuse_if_impossible(brief)
         elif self._least <= brief.airspace.total(least):
-            return self.delays
+            return close_gaps(brief, self.delays)
         choices, delays = self._learn(steps, "Learning")
         if learner is not log_linear:
             if not brief.is_met(delays):
                 delays = mend(brief.bound.problem, delays, brief.seed)
                 self._offer(choices, delays)
-        elif self._gap() > 0 and (exact := exact_plan(brief, self.delays)) is not None:
+        elif self._gap() > 0 and (exact := exact_plan(brief, self.delays, self._gap())) is not None:
             self._offer(exact, exact)
         elif self._gap() > WIDE_GAP:
             effort = min(MOST_WORK // (self._steps * (len(least) + int((self._last - least).sum()) // 3)), MOST_EFFORT)
@@ -65,7 +66,7 @@ class Search:
                 self._learn(log_linear(brief), "Learning for longer")
         if self.delays is None:
             raise not_found(brief, self._last if learner is log_linear else delays)
-        return self.delays
+        return close_gaps(brief, self.delays) if learner is log_linear else self.delays
 
     def _learn(self, steps: Iterator[tuple[float, Array]], stage: str) -> tuple[Array, Array]:
         """Offer the choices at each checkpoint. Return those with the least delay once scheduled, and those delays."""

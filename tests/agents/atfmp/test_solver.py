@@ -157,3 +157,9 @@ def test_connected_flights_that_share_a_sector_keep_out_of_each_others_way(monke
     before = np.flatnonzero(np.arange(300) % 10 < 9)
     plan = solve(replace(generate(300), connections=Connections(before, before + 1, 0 * before + 2)))
     assert plan.cut > 0.4
+
+
+def test_a_flight_whose_minutes_count_for_nothing_still_waits_no_longer_than_it_must():
+    limits = Limits(np.arange(0, 300, 2), np.zeros(150, int), np.full(150, 60), np.zeros(150))
+    plan = solve(replace(generate(300), limits=limits))
+    assert set(plan.reasons.kind) == {"", "sector"}
