@@ -21,7 +21,8 @@ class SectorCost(NamedTuple):
 
     Attributes:
         sector: Its name.
-        cost: The sum of its prices in the bound: about the minutes that room for one more aircraft would save.
+        cost: The sum of its prices in the bound: about the minutes that room for one more aircraft would save. A closed
+            sector's prices have no ceiling, so it is at most the delay of the flights that cross the sector.
         peak: The time of its highest price.
         overload: Its aircraft-minutes above capacity with no delays.
         flights_held: How many flights name it as their reason.
@@ -63,7 +64,11 @@ def flight_rows(day: Scenario, delays: Array, reasons: Reasons) -> tuple[Sequenc
 
 def sector_costs(airspace: Airspace, delays: Array, prices: Array, reasons: Reasons) -> list[SectorCost]:
     """The sectors of `airspace` that matter, given a plan's `delays`, `prices` and `reasons`; costliest first."""
-    costs, overload, held = prices.sum(axis=1), airspace.overload(np.zeros_like(delays)), reasons.kind == "sector"
+    overload, held = airspace.overload(np.zeros_like(delays)), reasons.kind == "sector"
+    flight, crossed, *_ = airspace.scenario.crossings
+    enters = np.r_[True, (np.diff(flight) != 0) | (np.diff(crossed) != 0)]
+    at_stake = np.bincount(crossed[enters], (airspace.constraints.weight * delays)[flight[enters]], len(overload))
+    costs = np.minimum(prices.sum(axis=1), at_stake)
     flights, minutes = (np.bincount(reasons.sector[held], it, len(costs)) for it in (None, delays[held]))
     return [
         SectorCost(

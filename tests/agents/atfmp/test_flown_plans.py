@@ -120,3 +120,9 @@ def test_reasons_stay_true_in_a_replan(tmp_path):
     earlier = write(tmp_path / "p.csv", "flight,delay\na,0\nb,30\nc,30\nd,25\n")
     again = solve(Scenario.of("abcd", "s", [1], crossings, **more), replan=earlier, now=-5, change_cost=60)
     assert again.reasons.kind.tolist() == ["", "choice", "limit", "inbound"]
+
+
+def test_a_closed_sector_costs_no_more_than_it_holds():
+    crossings = Crossings(range(30), [0] * 30, 5 * np.arange(30), 5 * np.arange(30) + 5)
+    plan = solve(Scenario.of(list(map(str, range(30))), "s", [2], crossings, Windows([0], [0], [30], [90])))
+    assert plan.sectors[0].cost == plan.delay == 720
