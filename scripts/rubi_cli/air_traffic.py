@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated
 
 from rubi_agents import atfmp
+from rubi_agents.atfmp.obstacles import zone
 from rubi_agents.atfmp.plan import FILES as PLAN_FILES
 from rubi_agents.atfmp.plan import SCHEDULE, Plan, cut
 from rubi_agents.atfmp.slips import SLIP
@@ -18,6 +19,7 @@ from rubi_cli.scenarios import Flights, describe, load_day, with_schedule_option
 from rubi_envs import InputError
 from rubi_envs.atfmp.readers.timetables.options import ScheduleOptions
 from rubi_envs.files.output import check_destination
+from rubi_envs.jit.decorators import Array
 
 FIGURES = ("greedy_delay", "delay", "longest", "max_delay", "bound", "cut", "gap", "slipped_overload", "method")
 SHOWN_ROWS = 8
@@ -38,7 +40,8 @@ def solve(
         Path | None, Option(metavar="PLAN", help="An earlier plan, to be changed only where that pays. Needs --now.")
     ] = None,
     now: Annotated[
-        str | None, Option(metavar="TIME", help="As in 17:00. Flights that have gone by then stay as they were.")
+        str | None,
+        Option(metavar="TIME", help="As in 17:00; for a schedule, in UTC. Flights that have gone stay as they were."),
     ] = None,
     change_cost: Annotated[
         float | None,
@@ -95,19 +98,21 @@ def _cap(text: str | None) -> float | None:
 
 
 def _summarise(plan: Plan) -> None:
+    def row(name: str, total: float, delays: Array | None = None) -> list[str]:
+        waits = ["", ""] if delays is None else [f"{(delays > 0).sum():,}", f"{delays.max():,}"]
+        return [name, f"{total:,}", f"{cut(total, plan.greedy_delay):.1%}" if plan.greedy_fits else "", *waits]
+
     rows = [
-        [name, f"{total:,}", f"{cut(total, plan.greedy_delay):.1%}", f"{(delays > 0).sum():,}", f"{delays.max():,}"]
-        for name, total, delays in (
-            ("greedy", plan.greedy_delay, plan.greedy_delays),
-            (plan.method, plan.delay, plan.delays),
-        )
+        row("greedy" if plan.greedy_fits else "greedy (overloads)", plan.greedy_delay, plan.greedy_delays),
+        row(plan.method, plan.delay, plan.delays),
+        row("lower bound", plan.bound),
     ]
-    rows.append(["lower bound", f"{plan.bound:,}", f"{cut(plan.bound, plan.greedy_delay):.1%}", "", ""])
     print_table(["", "Delay (min)", "Cut", "Flights delayed", "Longest (min)"], rows)
+    overload = "The plan adds no overload" if plan.overload else "No sector is overloaded"
     capped = "" if plan.max_delay is None else f" with delays of up to {plan.max_delay:,} minutes"
     print(
         *plan.notes,
-        "The plan overloads no sector, and keeps to every connection and limit.",
+        f"{overload}, and every connection and limit holds.",
         f"A better plan{capped} saves at most {round(plan.delay - plan.bound, 2):,} minutes ({plan.gap:.1%}).",
         f"If each flight leaves 0 to {SLIP} minutes late, about {plan.slipped_overload:,.0f} aircraft-minutes "
         "of overload return. --margin guards against that.",
@@ -117,7 +122,14 @@ def _summarise(plan: Plan) -> None:
 
 def _tabulate_causes(plan: Plan) -> None:
     if sectors := plan.sectors[:SHOWN_ROWS]:
-        header = ["Costliest sectors", "Cost (min)", "Peak", "Overload with no delays", "Flights held", "Minutes held"]
+        header = [
+            "Costliest sectors",
+            "Cost (min)",
+            f"Peak{zone(plan.scenario)}",
+            "Overload with no delays",
+            "Flights held",
+            "Minutes held",
+        ]
         print_table(
             header, ([name, f"{cost:,.0f}", peak, *(f"{it:,}" for it in rest)] for name, cost, peak, *rest in sectors)
         )

@@ -59,11 +59,16 @@ def test_a_saved_plan_is_planned_again(rubi, tmp_path):
     write(tmp_path / "sectors.csv", "sector,capacity,start,end\ns,1,,\ns,0,615,640\n")
     again = "solve", tmp_path, "--replan", tmp_path / "early", "--now", "10:12"
     summary = rubi(*again, "--out", tmp_path / "late")
-    assert "2 flights had gone" in summary and "alone overload 's' from 10:15 to 10:20" in summary
+    assert (
+        "gone by 10:12: 2." in summary
+        and "adds no overload" in summary
+        and "alone overload 's' from 10:15 to 10:20" in summary
+    )
     rows = (tmp_path / "late/schedule.csv").read_text().splitlines()[1:]
     assert rows == ["AA1,0,,", "AA2,5,gone,", "ZZ3,28,sector,s"]
     assert (tmp_path / "late/airlines.csv").read_text().splitlines()[1] == "AA,2,2.5,5,2.5,5"
     assert "is an input" in rubi(*again, "--out", tmp_path / "early", fails=True)
+    assert "as 10:12" in rubi(*again[:5], "612", fails=True)
     assert "--now" in rubi(*again[:4], fails=True)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rubi_agents.atfmp.brief import Brief
-from rubi_envs.atfmp import Airspace
+from rubi_envs.atfmp import Airspace, Scenario
 from rubi_envs.atfmp.model.bound import usual_problem
 from rubi_envs.atfmp.model.dual import ascend
 from rubi_envs.atfmp.model.traffic import by_sector
@@ -27,7 +27,7 @@ def refuse_forced_delays(airspace: Airspace, max_delay: int, exempt: Array) -> N
         name = airspace.scenario.flights[earliest.argmax()]
         raise NoPlan(
             f"no plan keeps every delay within {max_delay:,} minutes: flight {name!r} cannot leave less than "
-            f"{earliest.max():,} minutes late" + (f", and {over - 1:,} more are forced past it" if over > 1 else "")
+            f"{earliest.max():,} minutes late" + (f"; {over:,} flights are forced past it" if over > 1 else "")
         )
 
 
@@ -37,6 +37,10 @@ def refuse_if_impossible(brief: Brief) -> None:
     The proof is the bound with free delays. If flights at their cheapest still pay more than the price of all capacity,
     the priced cells cannot hold them.
     """
+    least = brief.airspace.held(np.zeros_like(brief.greedy))
+    pinned = brief.airspace.excess(least, among=least == brief.longest)
+    if pinned.any():
+        raise NoPlan(f"no plan {_terms(brief)}: there is too little room in {places(brief.airspace, pinned)}")
     problem = usual_problem(brief.airspace, brief.longest, brief.greedy)
     free = problem._replace(chains=problem.chains._replace(weight=np.zeros_like(problem.chains.weight)))
     start = np.zeros_like(problem.traffic.capacity)
@@ -61,10 +65,9 @@ def places(airspace: Airspace, amounts: Array) -> str:
     named = []
     for sector in worst[:NAMED_SECTORS]:
         start, end = span(airspace, amounts[sector])
-        named.append(
-            f"{airspace.scenario.sectors[sector]!r} from {clock(start)} to {clock(end)} (minutes {start} to {end})"
-        )
-    return ", ".join(named) + (f", and {len(worst) - len(named):,} more sectors" if len(worst) > len(named) else "")
+        times = f"from {clock(start)} to {clock(end)}{zone(airspace.scenario)} (minutes {start} to {end})"
+        named.append(f"{airspace.scenario.sectors[sector]!r} {times}")
+    return ", ".join(named) + (f", and {len(worst) - len(named):,} more" if len(worst) > len(named) else "")
 
 
 def span(airspace: Airspace, amounts: Array) -> tuple[int, int]:
@@ -76,6 +79,12 @@ def span(airspace: Airspace, amounts: Array) -> tuple[int, int]:
 def clock(minute: int) -> str:
     """A `minute` on the scenario's clock, as 17:00 or 25:30."""
     return "{}{:02}:{:02}".format("-" * (minute < 0), *divmod(abs(minute), 60))
+
+
+def zone(scenario: Scenario) -> str:
+    """What to write after a time on the `scenario`'s clock: " UTC" if that is what it shows."""
+    start = scenario.start
+    return " UTC" if start and start.timestamp() % 86_400 == 0 else ""
 
 
 def _terms(brief: Brief) -> str:

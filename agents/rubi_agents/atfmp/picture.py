@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
-from rubi_agents.atfmp.obstacles import clock
+from rubi_agents.atfmp.obstacles import clock, zone
 from rubi_envs.atfmp import Airspace, Scenario
 from rubi_envs.atfmp.geography.maps import SectorMap, sector_map
 from rubi_envs.jit.decorators import Array
@@ -26,11 +26,11 @@ WORST_SECTORS, CHARTED_SECTORS = 15, 6
 def draw_plan(plan: "Plan") -> Figure:
     """Draw three panels on the whole `plan`, above demand against capacity in its costliest sectors."""
     figure = Figure(figsize=(15, 10), dpi=100, layout="constrained")
-    figure.suptitle(
-        f"{len(plan.delays):,} flights: {plan.delay:,} minutes of delay, {plan.cut:.1%} below greedy "
-        f"and within {plan.gap:.1%} of the optimum",
-        fontsize=15,
+    saving = f"{plan.cut:.1%} below greedy and " if plan.greedy_fits else ""
+    title = (
+        f"{len(plan.delays):,} flights: {plan.delay:,} minutes of delay, {saving}within {plan.gap:.1%} of the optimum"
     )
+    figure.suptitle(title, fontsize=15)
     upper, lower = figure.subfigures(2, squeeze=False, height_ratios=[2, 3])[:, 0]
     before, learning, spread = upper.subplots(1, 3)
     airspace = Airspace(plan.scenario)
@@ -57,6 +57,7 @@ def draw_plan(plan: "Plan") -> Figure:
         axes.set_title(f"{name[:40]}: cost {cost:,.0f} min", parse_math=False)
         axes.set_ylabel(f"Entries in {per} minutes" if per else "Aircraft")
         _draw_load(axes, airspace.traffic.origin, demand[sector], planned[sector], capacity[sector])
+    lower.suptitle(f"The costliest sectors, by the time of day{zone(plan.scenario).replace(' ', ' in ')}")
     lower.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
     for axes in figure.get_axes():
         axes.spines[["top", "right"]].set_visible(False)
@@ -68,8 +69,8 @@ def _draw_load(axes: Axes, origin: int, demand: Array, planned: Array, capacity:
     start, end = used.min(), used.max() + 1
     edges, highest = origin + np.arange(start, end + 1), max(demand.max(), planned.max(), 1)
     axes.stairs(demand[start:end], edges, color=GREEDY, fill=True, alpha=0.6, label="Demand with no delays")
-    axes.stairs(planned[start:end], edges, color=PLAN, label="With the plan")
-    axes.stairs(capacity[start:end], edges, baseline=None, color=OVERLOAD, linewidth=1.5, label="Capacity")
+    axes.stairs(planned[start:end], edges, color=PLAN, zorder=3, label="With the plan")
+    axes.stairs(capacity[start:end], edges, baseline=None, color=OVERLOAD, linewidth=3, label="Capacity")
     axes.set_ylim(0, 1.1 * max(highest, min(capacity[start:end].max(), 2 * highest)))
     axes.set_xticks(_round_times(edges[0], edges[-1]))
     axes.xaxis.set_major_formatter(lambda minute, _: clock(int(minute)))

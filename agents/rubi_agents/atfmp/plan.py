@@ -36,6 +36,7 @@ class Plan:
         choices: The delay that each flight's learner chose. Shape (flights,).
         delays: The plan itself: the choices, changed where a flight did not fit. Shape (flights,).
         greedy_delays: What the scheduler gives if every flight chooses 0. Shape (flights,).
+        greedy_fits: Whether those are feasible. With limits they may not be, and then the cut means little.
         max_delay: The cap that the plan keeps to, or None.
         bound: No feasible plan under that cap has a smaller total delay than this.
         prices: The bound's, in minutes, as sectors × minutes from the day's first on.
@@ -50,6 +51,7 @@ class Plan:
     choices: Array
     delays: Array
     greedy_delays: Array
+    greedy_fits: bool
     max_delay: int | None
     bound: float
     prices: Array
@@ -82,6 +84,11 @@ class Plan:
     def gap(self) -> float:
         """The share of this plan's delay that a better plan could save, at most."""
         return cut(self.bound, self.delay)
+
+    @property
+    def overload(self) -> int:
+        """The aircraft-minutes above capacity, all of which fixed flights cause by themselves."""
+        return int(self._airspace.overload(self.delays).sum())
 
     @cached_property
     def slipped_overload(self) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 
 from rubi_agents.atfmp.brief import Brief, Earlier
 from rubi_agents.atfmp.log_linear import log_linear
-from rubi_agents.atfmp.obstacles import NoPlan, clock, places, refuse_forced_delays
+from rubi_agents.atfmp.obstacles import NoPlan, clock, places, refuse_forced_delays, zone
 from rubi_agents.atfmp.plan import Plan
 from rubi_agents.atfmp.policy_method import policy_method
 from rubi_agents.atfmp.reasons import find_reasons
@@ -71,7 +71,7 @@ def solve(
     seed, margin = whole_number("seed", seed, 0), whole_number("margin", margin, 0, MOST_MARGIN)
     cap = None if max_delay in (None, math.inf) else whole_number("max_delay", max_delay, 0)
     if (replan is None) != (now is None) or (replan is None and change_cost is not None):
-        raise InputError("replanning takes an earlier plan and the time: give both --replan and --now")
+        raise InputError("--replan and --now go together, and --change-cost needs both")
 
     notes: list[str] = []
     day, earlier, gone = scenario, None, np.zeros(len(scenario.flights), bool)
@@ -98,8 +98,9 @@ def solve(
         cap, search = None, Search(Brief(airspace, greedy, None, seed, earlier, progress))
         delays = search.run(learner)
     if earlier:
-        notes += _replanned(earlier.delays, delays, gone, minute, cap)
-    notes += _caveats(airspace, greedy, gone, margin)
+        notes += _replanned(earlier.delays, delays, gone, clock(minute) + zone(scenario), cap)
+    greedy_fits = airspace.is_feasible(greedy)
+    notes += _caveats(airspace, greedy_fits, gone, margin)
     bound, prices, problem = search.brief.bound
     return Plan(
         scenario,
@@ -107,6 +108,7 @@ def solve(
         search.choices,
         delays,
         greedy,
+        greedy_fits,
         cap,
         bound,
         by_sector(problem.traffic, prices) * (problem.unit / MINUTE),
@@ -117,23 +119,21 @@ def solve(
     )
 
 
-def _replanned(earlier: Array, delays: Array, gone: Array, now: int, cap: int | None) -> list[str]:
+def _replanned(earlier: Array, delays: Array, gone: Array, now: str, cap: int | None) -> list[str]:
     changed, left = np.count_nonzero((delays != np.maximum(earlier, 0)) & ~gone), np.count_nonzero(gone)
-    notes = [
-        f"By {clock(now)}, {left:,} flights had gone. Of the other {len(gone) - left:,}, the plan changes {changed:,}."
-    ]
+    notes = [f"Flights gone by {now}: {left:,}. Of the other {len(gone) - left:,}, the plan changes {changed:,}."]
     if cap is not None and (late := np.count_nonzero(delays > cap)):
         notes.append(f"Flights that had gone with more than the {cap:,} minutes that are now allowed: {late:,}")
     return notes
 
 
-def _caveats(airspace: Airspace, greedy: Array, gone: Array, margin: int) -> list[str]:
-    notes = [f"Greedy, the plan and the bound all keep a margin of {margin} minutes."] if margin else []
+def _caveats(airspace: Airspace, greedy_fits: bool, gone: Array, margin: int) -> list[str]:
+    notes = [f"Greedy, the plan and the bound all keep a {margin}-minute margin."] if margin else []
     fixed, capacity = airspace.fixed_load(), by_sector(airspace.traffic, airspace.traffic.capacity)
     if (fixed > capacity).any():
         source = "the earlier plan: flights that have gone or are fixed" if gone.any() else "flights.csv: fixed flights"
         overloaded = places(airspace, np.maximum(fixed - capacity, 0))
         notes.append(f"{source} alone overload {overloaded}; the plan adds nothing to that")
-    if not airspace.is_feasible(greedy):
+    if not greedy_fits:
         notes.append("Greedy finds no room for some flights within their limits, so its delays overload sectors.")
     return notes

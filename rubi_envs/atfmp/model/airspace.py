@@ -119,23 +119,28 @@ class Airspace:
         occupancy, capacity = self.load(delays)
         return np.maximum(occupancy - capacity, 0).sum(axis=1)
 
-    def excess(self, delays: ArrayLike) -> Array:
+    def excess(self, delays: ArrayLike, among: Array | None = None) -> Array:
         """The aircraft above capacity, sectors × minutes, apart from those that fixed flights alone put there.
 
         Args:
             delays: Each flight's delay, taken as it is, without the scheduler. Shape (flights,).
+            among: A mask of the flights that count. By default, all.
         """
         occupancy, capacity = self.load(delays)
+        if among is not None:
+            occupancy = self._occupancy(self._checked(delays, (1,)), among)
         return np.maximum(occupancy - np.maximum(capacity, self.fixed_load()), 0)
 
     def fixed_load(self) -> Array:
         """How many fixed flights are in each sector in each minute. Shape (sectors, minutes)."""
-        least, traffic = self.constraints.least, self.traffic
-        return by_sector(traffic, traffic.capacity - room_left(only(traffic, least == self.constraints.most), least))
+        return self._occupancy(self.constraints.least, self.constraints.least == self.constraints.most)
 
     def is_feasible(self, delays: ArrayLike) -> bool:
         """Whether the `delays`, of shape (flights,), keep to every connection and limit, and cause no `excess`."""
         return np.array_equal(self.held(delays), delays) and not self.excess(delays).any()
+
+    def _occupancy(self, delays: Array, flights: Array) -> Array:
+        return by_sector(self.traffic, self.traffic.capacity - room_left(only(self.traffic, flights), delays))
 
     def _check_shape(self, given: Array, axes: tuple[int, ...]) -> None:
         if given.ndim not in axes or given.shape[-1] != self.flights or given.dtype.kind not in "iu":

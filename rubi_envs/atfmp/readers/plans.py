@@ -79,8 +79,8 @@ def minute_of(text: str | int, scenario: Scenario) -> int:
     """The minute, on a scenario's clock, of a time that a user typed.
 
     Args:
-        text: A whole number of minutes; `17:00` or `25:30`, in hours and minutes after minute 0; or, if the scenario
-            knows its date, a time with a zone, such as `2024-09-06T13:00-04:00`.
+        text: A number of minutes that is not also a time, as `1700` is; `17:00` or `25:30`, after minute 0;
+            or, if the scenario knows its date, a time with a zone, such as `2024-09-06T13:00-04:00`.
         scenario: The day.
     """
     typed = str(text).strip()

@@ -95,7 +95,7 @@ def test_a_cap_that_cannot_be_met_names_the_sector_and_the_time():
         solve(day, max_delay=25)
     assert "south" not in str(refusal.value)
     assert solve(day, max_delay=30).delay == 70
-    with pytest.raises(NoPlan, match="'north' from 01:40 to 01:50"):
+    with pytest.raises(NoPlan, match=r"^no plan .* 'north' from 01:40 to 01:50"):
         solve(day, max_delay=0)
     late = Scenario.of("abcdef", day.sectors, [4, 4], crossings, limits=Limits([5], [40], [50], [1]))
     with pytest.raises(NoPlan, match="flight 'f' cannot leave less than 40"):

@@ -71,10 +71,10 @@ def test_faults_are_named(tmp_path, plan, message):
 
 def test_times_that_users_type(tmp_path):
     scenario = day(tmp_path)
-    same = [1020, "1020", " 17:00", "5:00 pm", "1700Z", "13:00-04:00", "2024-09-06T17:00Z", "2024-09-07 02:00+09:00"]
+    same = [1020, " 17:00", "5:00 pm", "1700Z", "13:00-04:00", "2024-09-06T17:00Z", "2024-09-07 02:00+09:00"]
     assert [minute_of(text, scenario) for text in same] == [1020] * len(same)
     assert [minute_of(text, scenario) for text in ("25:30", "-0:30", "0")] == [1530, -30, 0]
-    for text in ("0900", "17.00", "17:60", "soon", "", "2024-09-06T17:00", "2025-09-06T17:00Z"):
+    for text in ("0900", "1020", "17.00", "17:60", "soon", "", "2024-09-06T17:00", "2025-09-06T17:00Z"):
         with pytest.raises(InputError, match="the time"):
             minute_of(text, scenario)
     with pytest.raises(InputError, match="does not know its date"):
