@@ -147,6 +147,8 @@ class AirTraffic(DelayGame):
 
         def start(part: slice) -> None:
             self.start_rounds(worlds[part])
+            if not self.airspace.unconstrained:
+                self.delays[worlds[part]] = self.airspace.held(self.choices[worlds[part]])
             observations[rows[part]] = self._first_observation
 
         self.executor.map(start, self.executor.slices(len(worlds)))

@@ -23,7 +23,8 @@ def test_rounds_agree_with_the_plain_rules(make_day, seed, scheduler):
         congestion_weight=None if scheduler else 2.5,
         max_cycles=2,
     )
-    observations, _ = batch.reset()
+    observations, infos = batch.reset()
+    assert infos["delay"][1].tolist() == plain.held(scenario, [0] * 12)
     assert observations[1].tolist() == [plain.observation(scenario, [0] * 12, k, max_delay, 2) for k in range(12)]
     for rounds_left, actions in zip(
         (1, 0), np.random.default_rng(seed).integers(max_delay + 1, size=(2, 2, 12)), strict=True
