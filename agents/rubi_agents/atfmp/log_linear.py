@@ -13,10 +13,10 @@ import numpy as np
 from rubi_agents.atfmp.brief import Brief, Earlier
 from rubi_agents.atfmp.sweeps import HIGHEST_PENALTY, Learners, Sky, reprice, revise_all
 from rubi_envs.atfmp.model.bound import affordable
-from rubi_envs.atfmp.model.chains import Chains
+from rubi_envs.atfmp.model.chains import Chains, link
 from rubi_envs.atfmp.model.prices import MINUTE
-from rubi_envs.atfmp.model.problem import Problem
-from rubi_envs.atfmp.model.rows import UNLIMITED
+from rubi_envs.atfmp.model.problem import Problem, crowding
+from rubi_envs.atfmp.model.rows import UNLIMITED, Connections
 from rubi_envs.atfmp.model.traffic import room_left
 from rubi_envs.jit.decorators import Array
 from rubi_envs.jit.rng import random_state
@@ -47,7 +47,6 @@ OVERTIME = 4
 """Learning gives up after this many times the sweeps that it takes to cool."""
 SWEEPS = 2000
 SETTLING_SWEEPS = 4
-USUAL_CAPACITY = 30
 LIGHTEST = MINUTE // 64
 """A flight with less weight than this would wander at any temperature."""
 Cooled = TypeVar("Cooled", float, Array)
@@ -81,16 +80,14 @@ def anneal(
         seed: The same seed gives the same choices.
         begin: The fraction of the cooling to skip.
     """
-    traffic, loose, chains = problem.traffic, problem.loose, _own_chains(problem, earlier)
+    traffic, (chains, loose) = problem.traffic, _own_chains(problem, earlier)
     delays = np.clip(chains.kept, chains.least, chains.most)
     never, random = np.zeros_like(delays), np.array([random_state(seed)])
     forms_habits = np.ones(len(delays), bool) if earlier is None else earlier.delays < 0
     learners = Learners(delays, never, never.copy(), np.zeros(len(delays)), forms_habits, random)
     room = room_left(traffic, delays)
     sky = Sky(room, prices.copy(), prices.copy(), prices.copy(), np.zeros(len(prices), np.float32))
-    # In a large sector many aircraft answer to one price, so a full step would make them swing to and fro together.
-    crowd = np.median(traffic.capacity[room < 0]) if (room < 0).any() else 0
-    damping = (USUAL_CAPACITY / max(crowd, USUAL_CAPACITY)) ** 1.5
+    damping = crowding(problem) ** -1.5
     lag = LAG * np.minimum(np.arange(traffic.horizon) / max(traffic.horizon - traffic.slack, 1), 1)
 
     def inherit() -> bool:
@@ -125,9 +122,12 @@ def _between(setting: str, cooled: Cooled) -> Cooled:
     return MINUTE * hot * (cold / hot) ** cooled
 
 
-def _own_chains(problem: Problem, earlier: Earlier | None) -> Chains:
-    """The `problem`'s chains, with the costs that guide learning and with arrays that it may change."""
-    chains, (flight, after, slack) = problem.chains, problem.loose
+def _own_chains(problem: Problem, earlier: Earlier | None) -> tuple[Chains, Connections]:
+    """Chains with the costs that guide learning and arrays that it may change, and the connections that none holds."""
+    whole = problem.chains
+    # Legs that choose together do not see each other.
+    chains, loose = link(problem.traffic, problem.connections, whole.least, whole.most, whole.weight, apart=True)
+    flight, after, slack = loose
     knee, push = np.full_like(chains.least, UNLIMITED), np.zeros_like(chains.least)
     np.minimum.at(knee, flight, chains.least[after] + slack)
     np.add.at(push, flight, chains.weight[after])
@@ -136,4 +136,5 @@ def _own_chains(problem: Problem, earlier: Earlier | None) -> Chains:
         listed = earlier.delays >= 0
         kept[listed], change[listed] = earlier.delays[listed], earlier.change_cost / problem.unit * MINUTE
     weight = np.maximum(chains.weight, LIGHTEST)
-    return chains._replace(least=chains.least.copy(), weight=weight, kept=kept, change=change, knee=knee, push=push)
+    own = chains._replace(least=chains.least.copy(), weight=weight, kept=kept, change=change, knee=knee, push=push)
+    return own, loose

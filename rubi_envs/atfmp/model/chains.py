@@ -7,15 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rubi_envs.atfmp.model.airspace import Airspace
-from rubi_envs.atfmp.model.prices import MINUTE, price_slopes, route_price
+from rubi_envs.atfmp.model.prices import price_slopes, route_price
 from rubi_envs.atfmp.model.rows import Connections, take
 from rubi_envs.atfmp.model.traffic import Traffic, route
 from rubi_envs.jit.decorators import LANES, Array, at, inlined, kernel
 
 NEVER = 2**62
-HEAVIEST = 2**20
-"""In units of weight. Counting a flight as lighter than it is keeps costs in range, and a bound true."""
 MOST_OPTIONS = 2**22
 """Chains are cut where their legs × delays would be more than this."""
 
@@ -53,28 +50,32 @@ class Table(NamedTuple):
     slopes: Array
 
 
-def link(airspace: Airspace, traffic: Traffic, least: Array, most: Array, unit: float) -> tuple[Chains, Connections]:
-    """The chains of flights that wait from `least` to `most`, and the connections that can bind but are in none.
+def link(
+    traffic: Traffic, connections: Connections, least: Array, most: Array, weight: Array, apart: bool = False
+) -> tuple[Chains, Connections]:
+    """The chains of flights, and the `connections` that can bind but are in none.
 
-    Where connections branch or join, a chain follows the one with the least slack. It is cut before a leg that could
-    meet an earlier one in a cell of `traffic`, since legs that choose together do not see each other. A `unit` of weight
-    costs MINUTE.
+    Where connections branch or join, a chain follows the one with the least slack.
+
+    Args:
+        traffic: The flights' routes.
+        connections: All of the day's.
+        least: As in Chains.
+        most: As in Chains.
+        weight: As in Chains.
+        apart: Whether to cut a chain before a leg that could meet an earlier one in a cell.
     """
-    connections = airspace.scenario.connections
     binding = most[connections.flight] - connections.slack > least[connections.next]
     connections = take(connections, np.flatnonzero(binding)[np.argsort(connections.slack[binding], kind="stable")])
-    first, legs, slack, linked = _cover(
-        traffic, connections, least < most, max(MOST_OPTIONS // (int(most.max()) + 1), 1)
-    )
-    weight, none = (
-        (np.minimum(airspace.constraints.weight / unit, HEAVIEST) * MINUTE).astype(np.int64),
-        np.zeros_like(most),
-    )
+    longest, none = max(MOST_OPTIONS // (int(most.max()) + 1), 1), np.zeros_like(most)
+    first, legs, slack, linked = _cover(traffic, connections, least < most, longest, apart)
     return Chains(first, legs, slack, least, most, weight, none, none, none, none), take(connections, ~linked)
 
 
 @kernel
-def _cover(traffic: Traffic, connections: Connections, free: Array, longest: int) -> tuple[Array, Array, Array, Array]:
+def _cover(
+    traffic: Traffic, connections: Connections, free: Array, longest: int, apart: bool
+) -> tuple[Array, Array, Array, Array]:
     onward, has_inbound = np.full(len(free), -1), np.zeros(len(free), np.bool_)
     for row in range(len(connections.flight)):
         if onward[connections.flight[row]] < 0 and not has_inbound[connections.next[row]]:
@@ -90,12 +91,14 @@ def _cover(traffic: Traffic, connections: Connections, free: Array, longest: int
             joins = row >= 0 and len(legs) - first[-1] < longest
             for crossing in route(traffic, flight):
                 sector = traffic.enter[crossing] // traffic.horizon
-                joins &= crossed_by[sector] != first[-1] or traffic.enter[crossing] - spare >= clear[sector]
+                joins &= (
+                    not apart or crossed_by[sector] != first[-1] or traffic.enter[crossing] - spare >= clear[sector]
+                )
             if joins:
                 linked[row], slack[flight] = True, connections.slack[row]
             elif len(legs):
                 first.append(len(legs))
-            legs.append(flight)
+            legs.append(np.int64(flight))
             for crossing in route(traffic, flight):
                 sector = traffic.enter[crossing] // traffic.horizon
                 crossed_by[sector], clear[sector] = (

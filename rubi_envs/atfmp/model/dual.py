@@ -17,7 +17,7 @@ from rubi_envs.atfmp.model.chains import (
 )
 from rubi_envs.atfmp.model.constraints import ABSENT
 from rubi_envs.atfmp.model.prices import MINUTE, repriced
-from rubi_envs.atfmp.model.problem import Problem
+from rubi_envs.atfmp.model.problem import Problem, crowding
 from rubi_envs.atfmp.model.traffic import Traffic, by_sector, occupy, route
 from rubi_envs.jit.decorators import Array, at, inlined, kernel
 
@@ -59,7 +59,7 @@ def ascend(problem: Problem, start: Array, steps: int, report: Callable[[float],
     prices, best_prices, answer = start.copy(), start.copy(), _no_answer(problem)
     trend = np.zeros(len(prices), np.float32)
     best, cut_short = [0], False
-    sizes = (np.geomspace(FIRST_STEP, LAST_STEP, steps) * MINUTE).astype(np.float32)
+    sizes = (np.geomspace(FIRST_STEP, LAST_STEP, steps) * MINUTE / crowding(problem)).astype(np.float32)
     last_quarter = 3 * steps // 4
     for step, size in enumerate(sizes):
         if step == last_quarter:
