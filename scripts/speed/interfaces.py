@@ -16,12 +16,22 @@ import rubi_envs
 
 SECONDS = 0.03
 GRID_REWARDS = ("local", "team", "difference", "history", "designer", "counterfactual")
+LADDER_REWARDS = ("local", "difference", "counterfactual")
 WIDE = "\n".join(["A.B.C.1" + "." * 33, *["." * 40] * 8, "D.E.F.2" + "." * 30 + "abG"])
 CASES: list[tuple[str, str, dict[str, Any], int, tuple[str, ...]]] = [
     *((id[5:], id, {}, 1024, GRID_REWARDS) for id in ("rubi/Switch2-v0", "rubi/Switch3-v0", "rubi/Transport-v0")),
     ("Switch2-v0", "rubi/Switch2-v0", {}, 16, GRID_REWARDS[::5]),
     ("Switch2-v0", "rubi/Switch2-v0", {}, 10_240, GRID_REWARDS[::5]),
     ("6 agents on 400 cells", "rubi/Switch2-v0", {"layout": WIDE}, 1024, GRID_REWARDS[::5]),
+    *(
+        (f"{family}, {agents:,} agents", f"rubi/{family}{rung}-v0", {"agents": agents}, worlds, LADDER_REWARDS)
+        for family, rung in (("Vaults", 64), ("Relay", 96))
+        for agents, worlds in ((12, 8), (120, 32), (1020, 4))
+    ),
+    *(
+        (f"{flights:,} flights in rounds", "rubi/ATFMPRounds2000-v0", {"flights": flights}, worlds, GRID_REWARDS[:3:2])
+        for flights, worlds in ((100, 16), (5000, 1))
+    ),
     *(
         (
             f"{flights:,} flights",
@@ -62,7 +72,10 @@ def measure(report: Report) -> None:
     print("  Millions of agent-steps a second, and the batch's peak megabytes.")
     print(f"  {'':<56}{'PettingZoo':>11}{'batch':>9}{'SB3':>9}{'TorchRL':>9}{'Gymnasium':>11}{'make_vec':>10}{'MB':>8}")
     with one_core():
-        for name, id, arguments, worlds, rewards in CASES:
+        for name, id, arguments, worlds, rewards in [
+            *CASES,
+            ("The day", "rubi/ATFMP-v0", {"scenario": report.day}, 1, GRID_REWARDS[:3:2]),
+        ]:
             for reward in rewards:
                 figures = _through_each(id, arguments, worlds, reward)
                 cells = "".join(
@@ -94,7 +107,7 @@ def _through_each(id: str, arguments: dict[str, Any], worlds: int, reward: str) 
     lone, vector = gymnasium.make(id, **arguments), gymnasium.make_vec(id, worlds, **arguments)
     lone.reset(), vector.reset()
     # The vector environment spends a step on each reset, which for one round of air traffic is every other step.
-    share = 0.5 if "ATFMP" in id else 1
+    share = 0.5 if id == "rubi/ATFMP-v0" else 1
     return [
         *figures,
         _stepped(lone.step, options, (agents,), lone.reset),
