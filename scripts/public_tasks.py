@@ -32,6 +32,8 @@ ENDLESS = 10**12
 """PPO's rate and entropy bonus fall over its budget, which flattens any curve. Over this one they stay constant."""
 TAIL = 0.2
 """A final score is the mean over this last part of a run."""
+REACTING = "reacting"
+"""Difference rewards with teammates who react by the learner's policy. Otherwise they are replayed."""
 
 
 @cache
@@ -77,7 +79,7 @@ class Study(NamedTuple):
 
 STUDIES = {
     "spread": Study(0, 128, 16, {"team": 420, "local": 420, "difference": 240}, 12),
-    "navigation": Study(0, 128, 16, {"team": 192, "local": 128, "difference": 96}, 4),
+    "navigation": Study(0, 128, 16, {"team": 192, "local": 128, "difference": 96, REACTING: 96}, 4),
     "beach": Study(1, 16, 10, {"team": 320, "local": 160, "difference": 80}, 8, {"reward_mode": "individual"}),
 }
 
@@ -86,7 +88,8 @@ def train(task: str, reward: str, seed: int) -> Iterator[tuple[int, float]]:
     """The steps taken and the mean team return, at points along one run."""
     study, name = STUDIES[task], f"scripts.public_tasks:{task}"
     env = NamedEnv(name, study.local_arguments if reward == "local" else {})
-    make_env = MakeEnv(env, reward, default_action=study.default_action, policy="replay")
+    paid, teammates = ("difference", None) if reward == REACTING else (reward, "replay")
+    make_env = MakeEnv(env, paid, default_action=study.default_action, policy=teammates)
     settings, evaluator = {**PPO, "worlds": study.worlds, "rollout": study.rollout}, Evaluator(name)
     with undisturbed(seed):
         policies = load_learner("ppo").policies(make_env, seed, ENDLESS, settings)
@@ -133,8 +136,8 @@ def picture(by_task: Mapping[str, Mapping[str, Array]]) -> Figure:
             axes.plot(thousands, returns.mean(axis=0), label=reward)
             axes.fill_between(thousands, returns.min(axis=0), returns.max(axis=0), alpha=0.2)
         axes.set(title=task, xlabel="Thousands of steps")
+        axes.legend()
     figure.axes[0].set_ylabel("Team return")
-    figure.axes[0].legend()
     return figure
 
 
