@@ -106,11 +106,11 @@ def _draw_bars(axes: Axes, scenario: Scenario, overload: Array) -> None:
 def _draw_curve(axes: Axes, curve: Sequence[tuple[int, float, float]], greedy_delay: float, bound: float) -> None:
     steps, chosen, scheduled = zip(*curve, strict=True)
     axes.axhline(greedy_delay, color=GREEDY, label=f"Greedy, {greedy_delay:,}")
-    axes.plot(steps, scheduled, color=PLAN, linewidth=2, label="Made feasible by the scheduler")
+    axes.plot(steps, scheduled, color=PLAN, linewidth=2, label="Once scheduled")
     axes.plot(steps, chosen, color=PLAN, linestyle=":", label="As chosen")
     axes.axhline(bound, color="black", linestyle="--", linewidth=1, label=f"Lower bound, {bound:,}")
-    axes.set(xlabel="Step", ylabel="Total delay (minutes)", ylim=(0, None))
-    axes.legend(frameon=False, fontsize="small")
+    axes.set(xlabel="Step", ylabel="Total delay (minutes)", ylim=(0, 1.3 * max(*scheduled, *chosen, bound, 1)))
+    axes.legend(frameon=False, fontsize="small", ncols=2, loc="upper center")
 
 
 def _draw_spread(axes: Axes, planned: Array, greedy: Array) -> None:
