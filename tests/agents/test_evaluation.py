@@ -44,7 +44,9 @@ def test_a_grid_scores_1_at_its_optimum(id):
 @pytest.mark.parametrize("id", ["rubi/ATFMP-v0", "rubi/ATFMPMedium-v0", "rubi/ATFMPSmall-v0"])
 def test_air_traffics_pinned_scales(id):
     task = make_batch(id)
-    assert TASKS[id].score.args[1:] == (task.airspace.greedy().sum(), lower_bound(task.scenario))
+    # An ID's scale stays as it is when the bound improves, so that scores compare across releases.
+    greedy, bound = TASKS[id].score.args[1:]
+    assert greedy == task.airspace.greedy().sum() and bound <= lower_bound(task.scenario) <= bound + 1
 
 
 @pytest.mark.parametrize("arguments", [{}, {"scenario_seed": 3}, {"flights": 80, "scheduler": False, "max_cycles": 3}])
