@@ -15,7 +15,7 @@ from rubi_envs.atfmp.model.airspace import Airspace
 from rubi_envs.atfmp.model.congestion import observe
 from rubi_envs.atfmp.model.constraints import ABSENT
 from rubi_envs.atfmp.model.posted_prices import move_prices
-from rubi_envs.atfmp.model.traffic import Traffic, fly_all
+from rubi_envs.atfmp.model.traffic import Traffic, room_left
 from rubi_envs.core.errors import InputError
 from rubi_envs.jit.decorators import Array
 from rubi_envs.jit.executor import Executor
@@ -115,17 +115,14 @@ class Crowded(Counterfactuals):
         return -real.choices - self._weight * added.astype(np.float64)
 
     def _effects(self, real: Round, choice: int) -> Effects:
-        market = Market(self._room(real), np.zeros_like(self._traffic.capacity), self._weight, False)
+        market = Market(
+            room_left(self._traffic, real.delays), np.zeros_like(self._traffic.capacity), self._weight, False
+        )
         return self._follow(real, market, no_gaps(self.airspace.flights), choice)
 
     def _follow(self, real: Round, market: Market, gaps: Listed, choice: int) -> Effects:
         follow_part = partial(follow, self._traffic, self.airspace.constraints, real, market, gaps, choice)
         return joined(self._executor.map(follow_part, self._executor.slices(self.airspace.flights)))
-
-    def _room(self, real: Round) -> Array:
-        room = np.empty_like(self._traffic.capacity)
-        fly_all(self._traffic, real.delays, room)
-        return room
 
 
 class Priced(Crowded):
@@ -157,7 +154,7 @@ class Priced(Crowded):
         for chosen, weight in self.rounds[followed:]:
             choices = chosen.astype(np.int64)
             played = Round(choices, self.airspace.held(choices))
-            market = Market(self._room(played), prices, weight, True)
+            market = Market(room_left(self._traffic, played.delays), prices, weight, True)
             effects = self._follow(played, market, effects.gaps, choice)
             move_prices(prices, market.room)
         self._followed[choice] = len(self.rounds), prices, effects

@@ -126,10 +126,9 @@ class Airspace:
             delays: Each flight's delay, taken as it is, without the scheduler. Shape (flights,).
             among: A mask of the flights that count. By default, all.
         """
-        occupancy, capacity = self.load(delays)
-        if among is not None:
-            occupancy = self._occupancy(self._checked(delays, (1,)), among)
-        return np.maximum(occupancy - np.maximum(capacity, self.fixed_load()), 0)
+        checked = self._checked(delays, (1,))
+        occupancy = self._occupancy(checked, np.ones(self.flights, bool) if among is None else among)
+        return np.maximum(occupancy - np.maximum(by_sector(self.traffic, self.traffic.capacity), self.fixed_load()), 0)
 
     def fixed_load(self) -> Array:
         """How many fixed flights are in each sector in each minute. Shape (sectors, minutes)."""
