@@ -61,9 +61,8 @@ def log_linear(brief: Brief) -> Iterator[tuple[float, Array]]:
 
 def mend(problem: Problem, delays: Array, seed: int) -> Array:
     """Try to make `delays` feasible for the `problem` by changing few of them, and without looking for savings."""
-    indifferent = problem._replace(chains=problem.chains._replace(weight=np.zeros_like(delays)))
     no_prices, kept = np.zeros_like(problem.traffic.capacity), Earlier(delays, problem.unit)
-    *_, (_, mended) = anneal(indifferent, no_prices, kept, SWEEPS // 4, seed, begin=0.5)
+    *_, (_, mended) = anneal(problem.weightless(), no_prices, kept, SWEEPS // 4, seed, begin=0.5)
     return mended
 
 

@@ -22,7 +22,7 @@ class NoPlan(InputError):
 
 def refuse_forced_delays(airspace: Airspace, max_delay: int, exempt: Array) -> None:
     """Raise NoPlan if limits and connections alone hold a flight past `max_delay`, unless it is `exempt`."""
-    earliest = airspace.held(np.zeros(airspace.flights, np.int64)) * ~exempt
+    earliest = airspace.earliest() * ~exempt
     if over := np.count_nonzero(earliest > max_delay):
         name = airspace.scenario.flights[earliest.argmax()]
         raise NoPlan(
@@ -37,15 +37,14 @@ def refuse_if_impossible(brief: Brief) -> None:
     The proof is the bound with free delays. If flights at their cheapest still pay more than the price of all capacity,
     the priced cells cannot hold them.
     """
-    least = brief.airspace.held(np.zeros_like(brief.greedy))
+    least = brief.airspace.earliest()
     pinned = brief.airspace.excess(least, among=least == brief.longest)
     if pinned.any():
         raise NoPlan(f"no plan {_terms(brief)}: there is too little room in {places(brief.airspace, pinned)}")
-    problem = usual_problem(brief.airspace, brief.longest, brief.greedy)
-    free = problem._replace(chains=problem.chains._replace(weight=np.zeros_like(problem.chains.weight)))
+    problem = usual_problem(brief.airspace, brief.longest, brief.greedy).weightless()
     start = np.zeros_like(problem.traffic.capacity)
     value, prices, *_ = ascend(
-        free, start, PROOF_STEPS, lambda fraction: brief.progress("Checking the limits", fraction)
+        problem, start, PROOF_STEPS, lambda fraction: brief.progress("Checking the limits", fraction)
     )
     if value > 0:
         priced = by_sector(problem.traffic, prices * (prices >= FAINT * prices.max()))

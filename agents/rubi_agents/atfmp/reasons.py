@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rubi_envs.atfmp import Airspace
+from rubi_envs.atfmp.model.constraints import for_every_flight
 from rubi_envs.atfmp.model.traffic import Traffic, occupy, room_left, route
 from rubi_envs.jit.decorators import Array, kernel
 
@@ -30,9 +31,8 @@ class Reasons(NamedTuple):
 def find_reasons(airspace: Airspace, delays: Array, gone: Array) -> Reasons:
     """The reasons for the feasible `delays` in `airspace`, where the flights in the mask `gone` have left."""
     before, after, slack = airspace.scenario.connections
-    passed, own = delays[before] - slack, airspace.scenario.limits
-    inbound, floor = np.full(len(delays), NONE), np.zeros_like(delays)
-    floor[own.flight] = own.min_delay
+    passed, inbound = delays[before] - slack, np.full(len(delays), NONE)
+    floor = for_every_flight(airspace.scenario.limits, len(delays)).min_delay
     waits = (delays > floor) & ~gone
     holding = (passed == delays[after]) & waits[after]
     inbound[after[holding]] = before[holding]

@@ -7,7 +7,8 @@ import numpy as np
 
 from rubi_agents.atfmp.obstacles import NoPlan, clock
 from rubi_agents.atfmp.plan import Plan
-from rubi_envs.atfmp import UNLIMITED, Airspace, Limits, Scenario
+from rubi_envs.atfmp import Airspace, Limits, Scenario
+from rubi_envs.atfmp.model.constraints import for_every_flight
 from rubi_envs.atfmp.model.rows import RowError, first, take
 from rubi_envs.atfmp.readers.plans import UNLISTED, departures, read_delays
 from rubi_envs.core.errors import InputError
@@ -44,11 +45,9 @@ def as_of(scenario: Scenario, earlier: Array, now: int) -> tuple[Scenario, Array
     Returns:
         That scenario, and by rank whether each flight has gone.
     """
-    flights, own = len(scenario.flights), scenario.limits
-    least, most = np.zeros(flights, np.int64), np.full(flights, UNLIMITED)
-    least[own.flight], most[own.flight] = own.min_delay, own.max_delay
+    flights, least, most, weight = for_every_flight(scenario.limits, len(scenario.flights))
     # The limits are newer than the plan: a flight that they fix or delay has not left when the plan said.
-    earliest = Airspace(scenario).held(np.zeros(flights, np.int64))
+    earliest = Airspace(scenario).earliest()
     planned, waited = np.where(least == most, most, np.maximum(earlier, earliest)), now - departures(scenario)
     gone = planned <= waited
     least, most = np.where(gone, planned, np.maximum(least, waited)), np.where(gone, planned, most)
@@ -57,7 +56,7 @@ def as_of(scenario: Scenario, earlier: Array, now: int) -> tuple[Scenario, Array
         raise NoPlan(f"at {clock(now)}, flight {name!r} has already waited {least[flight]:,} minutes, past {limit}")
     # What has gone waits for no one, even if the plan had broken a connection.
     connections = take(scenario.connections, ~gone[scenario.connections.next])
-    limits = Limits(np.arange(flights), least, most, scenario.constraints.weight)
+    limits = Limits(flights, least, most, weight)
     day = replace(scenario, connections=connections, limits=limits)
     try:
         _ = day.constraints

@@ -46,7 +46,7 @@ class Search:
     def run(self, learner: Learner) -> Array:
         """Return the best delays that the `learner` leads to, or raise NoPlan."""
         brief, steps = self.brief, learner(self.brief)
-        least = brief.airspace.held(np.zeros_like(brief.greedy))
+        least = brief.airspace.earliest()
         self._offer(np.zeros_like(least), least)
         if self.delays is None:
             refuse_if_impossible(brief)

@@ -68,6 +68,10 @@ class Airspace:
             hold(self.constraints, delays.reshape(-1, self.flights))
         return delays
 
+    def earliest(self) -> Array:
+        """The shortest delays that the connections and limits allow. Shape (flights,)."""
+        return self.held(np.zeros(self.flights, np.int64))
+
     def total(self, delays: ArrayLike) -> float:
         """δ: the sum of the flights' `delays`, each times its weight. It is an int wherever that sum is whole."""
         total = round(float(np.sum(self.constraints.weight * np.asarray(delays))), 6)

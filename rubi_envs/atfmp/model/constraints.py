@@ -44,11 +44,17 @@ class Constraints(NamedTuple):
     onward: Links
 
 
+def for_every_flight(limits: Limits, count: int) -> Limits:
+    """The `limits`, in new arrays with a row for each of `count` flights, by rank."""
+    least, most, weight = np.zeros(count, np.int64), np.full(count, UNLIMITED), np.ones(count)
+    least[limits.flight], most[limits.flight], weight[limits.flight] = limits[1:]
+    return Limits(np.arange(count), least, most, weight)
+
+
 def constrain(flights: Sequence[str], connections: Connections, limits: Limits) -> Constraints:
     """Lay out the `connections` and `limits` of the named `flights`, or refuse them if no delays can meet them."""
     count = len(flights)
-    least, most, weight = np.zeros(count, np.int64), np.full(count, UNLIMITED), np.ones(count)
-    least[limits.flight], most[limits.flight], weight[limits.flight] = limits[1:]
+    _, least, most, weight = for_every_flight(limits, count)
     inbound = _links(count, connections.next, connections.flight, connections.slack)
     onward = _links(count, *connections)
     if not len(connections.flight):

@@ -34,10 +34,14 @@ class Problem(NamedTuple):
     open_ended: Array
     unit: float
 
+    def weightless(self) -> "Problem":
+        """The same problem with delays that cost nothing, so that only feasibility is left."""
+        return self._replace(chains=self.chains._replace(weight=np.zeros_like(self.chains.weight)))
+
 
 def longest_delays(airspace: Airspace, max_delay: int | None) -> Array:
     """By flight, the longest delay under this cap. One that its limits force past the cap gets no more than that."""
-    constraints, earliest = airspace.constraints, airspace.held(np.zeros(airspace.flights, np.int64))
+    constraints, earliest = airspace.constraints, airspace.earliest()
     most = np.minimum(
         constraints.most, np.maximum(earliest, UNLIMITED if max_delay is None else min(max_delay, UNLIMITED))
     )
@@ -47,7 +51,7 @@ def longest_delays(airspace: Airspace, max_delay: int | None) -> Array:
 
 def pose(airspace: Airspace, longest: Array, reach: int) -> Problem:
     """The problem in which each flight waits at most its `longest`, on a horizon for delays of up to `reach`."""
-    least = airspace.held(np.zeros_like(longest))
+    least = airspace.earliest()
     most = np.minimum(airspace.held(np.maximum(reach, least + 1)), longest)
     free, traffic = least < most, lay_out(airspace.scenario, max(int(most.max()), 1))
     weights = airspace.constraints.weight[free & (airspace.constraints.weight > 0)]
