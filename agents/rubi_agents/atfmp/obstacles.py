@@ -7,6 +7,7 @@ from rubi_envs.atfmp import Airspace, Scenario
 from rubi_envs.atfmp.model.bound import usual_problem
 from rubi_envs.atfmp.model.dual import ascend
 from rubi_envs.atfmp.model.traffic import by_sector
+from rubi_envs.atfmp.readers.minutes import clock_text
 from rubi_envs.core.errors import InputError
 from rubi_envs.jit.decorators import Array
 
@@ -64,7 +65,7 @@ def places(airspace: Airspace, amounts: Array) -> str:
     named = []
     for sector in worst[:NAMED_SECTORS]:
         start, end = span(airspace, amounts[sector])
-        times = f"from {clock(start)} to {clock(end)}{zone(airspace.scenario)} (minutes {start} to {end})"
+        times = f"from {clock_text(start)} to {clock_text(end)}{zone(airspace.scenario)} (minutes {start} to {end})"
         named.append(f"{airspace.scenario.sectors[sector]!r} {times}")
     return ", ".join(named) + (f", and {len(worst) - len(named):,} more" if len(worst) > len(named) else "")
 
@@ -73,11 +74,6 @@ def span(airspace: Airspace, amounts: Array) -> tuple[int, int]:
     """The first minute of `airspace` in which a sector has any of these `amounts`, and that after the last."""
     minutes = np.flatnonzero(amounts) + airspace.traffic.origin
     return int(minutes[0]), int(minutes[-1]) + 1
-
-
-def clock(minute: int) -> str:
-    """A `minute` on the scenario's clock, as 17:00 or 25:30."""
-    return "{}{:02}:{:02}".format("-" * (minute < 0), *divmod(abs(minute), 60))
 
 
 def zone(scenario: Scenario) -> str:

@@ -11,9 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
-from rubi_agents.atfmp.obstacles import clock, zone
+from rubi_agents.atfmp.obstacles import zone
 from rubi_envs.atfmp import Airspace, Scenario
 from rubi_envs.atfmp.geography.maps import SectorMap, sector_map
+from rubi_envs.atfmp.readers.minutes import clock_text
 from rubi_envs.jit.decorators import Array
 
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ def _draw_load(axes: Axes, origin: int, demand: Array, planned: Array, capacity:
     axes.stairs(capacity[start:end], edges, baseline=None, color=OVERLOAD, linewidth=3, label="Capacity")
     axes.set_ylim(0, 1.1 * max(highest, min(capacity[start:end].max(), 2 * highest)))
     axes.set_xticks(_round_times(edges[0], edges[-1]))
-    axes.xaxis.set_major_formatter(lambda minute, _: clock(int(minute)))
+    axes.xaxis.set_major_formatter(lambda minute, _: clock_text(int(minute)))
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
 
 

@@ -10,10 +10,12 @@ from rubi_agents.atfmp.reasons import Reasons
 from rubi_agents.atfmp.slips import slipped_overload
 from rubi_agents.atfmp.tables import AirlineDelays, SectorCost, airline_delays, flight_rows, sector_costs
 from rubi_envs.atfmp import Airspace, Scenario
+from rubi_envs.atfmp.readers.plans import SCHEDULE
 from rubi_envs.files.output import as_text, staged, write_csv
 from rubi_envs.jit.decorators import Array
 
-SCHEDULE, SECTORS, AIRLINES, PICTURE = FILES = ("schedule.csv", "sector_costs.csv", "airlines.csv", "plan.png")
+SECTORS, AIRLINES, PICTURE = "sector_costs.csv", "airlines.csv", "plan.png"
+FILES = SCHEDULE, SECTORS, AIRLINES, PICTURE
 
 
 class Checkpoint(NamedTuple):

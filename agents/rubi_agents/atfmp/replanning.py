@@ -5,11 +5,12 @@ from os import PathLike
 
 import numpy as np
 
-from rubi_agents.atfmp.obstacles import NoPlan, clock
+from rubi_agents.atfmp.obstacles import NoPlan
 from rubi_agents.atfmp.plan import Plan
 from rubi_envs.atfmp import Airspace, Limits, Scenario
 from rubi_envs.atfmp.model.constraints import for_every_flight
 from rubi_envs.atfmp.model.rows import RowError, first, take
+from rubi_envs.atfmp.readers.minutes import clock_text
 from rubi_envs.atfmp.readers.plans import UNLISTED, departures, read_delays
 from rubi_envs.core.errors import InputError
 from rubi_envs.jit.decorators import Array
@@ -53,7 +54,9 @@ def as_of(scenario: Scenario, earlier: Array, now: int) -> tuple[Scenario, Array
     least, most = np.where(gone, planned, np.maximum(least, waited)), np.where(gone, planned, most)
     for flight in first(least > most):
         name, limit = scenario.flights[flight], f"its max_delay of {most[flight]:,}"
-        raise NoPlan(f"at {clock(now)}, flight {name!r} has already waited {least[flight]:,} minutes, past {limit}")
+        raise NoPlan(
+            f"at {clock_text(now)}, flight {name!r} has already waited {least[flight]:,} minutes, past {limit}"
+        )
     # What has gone waits for no one, even if the plan had broken a connection.
     connections = take(scenario.connections, ~gone[scenario.connections.next])
     limits = Limits(flights, least, most, weight)
@@ -61,5 +64,5 @@ def as_of(scenario: Scenario, earlier: Array, now: int) -> tuple[Scenario, Array
     try:
         _ = day.constraints
     except RowError as fault:
-        raise NoPlan(f"at {clock(now)}, {fault.cause}") from None
+        raise NoPlan(f"at {clock_text(now)}, {fault.cause}") from None
     return day, gone

@@ -9,7 +9,7 @@ import numpy as np
 
 from rubi_agents.atfmp.brief import Brief, Earlier
 from rubi_agents.atfmp.log_linear import log_linear
-from rubi_agents.atfmp.obstacles import NoPlan, clock, places, refuse_forced_delays, zone
+from rubi_agents.atfmp.obstacles import NoPlan, places, refuse_forced_delays, zone
 from rubi_agents.atfmp.plan import Plan
 from rubi_agents.atfmp.policy_method import policy_method
 from rubi_agents.atfmp.reasons import find_reasons
@@ -20,6 +20,7 @@ from rubi_agents.atfmp.slips import with_margin
 from rubi_envs.atfmp import Airspace, Scenario
 from rubi_envs.atfmp.model.prices import MINUTE
 from rubi_envs.atfmp.model.traffic import by_sector
+from rubi_envs.atfmp.readers.minutes import clock_text
 from rubi_envs.atfmp.readers.plans import minute_of
 from rubi_envs.core.errors import InputError, real_number, whole_number
 from rubi_envs.jit.decorators import Array
@@ -98,7 +99,7 @@ def solve(
         cap, search = None, Search(Brief(airspace, greedy, None, seed, earlier, progress))
         delays = search.run(learner)
     if earlier:
-        notes += _replanned(earlier.delays, delays, gone, clock(minute) + zone(scenario), cap)
+        notes += _replanned(earlier.delays, delays, gone, clock_text(minute) + zone(scenario), cap)
     greedy_fits = airspace.is_feasible(greedy)
     notes += _caveats(airspace, greedy_fits, gone, margin)
     bound, prices, problem = search.brief.bound

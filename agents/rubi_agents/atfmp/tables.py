@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rubi_agents.atfmp.obstacles import clock
 from rubi_agents.atfmp.reasons import Reasons
 from rubi_envs.atfmp import Airspace, Scenario
 from rubi_envs.atfmp.model.scenario import Listing
+from rubi_envs.atfmp.readers.minutes import clock_text
 from rubi_envs.jit.decorators import Array
 
 CALLSIGN = re.compile(r"([A-Z]{3})\d[A-Z\d]{0,3}(-\d+)?|([A-Z][A-Z\d]|\d[A-Z])\d{1,4}[A-Z]?(-\d+)?")
@@ -74,7 +74,7 @@ def sector_costs(airspace: Airspace, delays: Array, prices: Array, reasons: Reas
         SectorCost(
             airspace.scenario.sectors[sector],
             round(float(costs[sector]), 1),
-            clock(airspace.traffic.origin + int(prices[sector].argmax())) if costs[sector] else "",
+            clock_text(airspace.traffic.origin + int(prices[sector].argmax())) if costs[sector] else "",
             int(overload[sector]),
             int(flights[sector]),
             int(minutes[sector]),

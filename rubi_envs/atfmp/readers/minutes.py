@@ -39,6 +39,11 @@ def clock_minute(text: str, start: datetime | None, zone: tzinfo | None = None) 
     return int((midnight(day, zone) + timedelta(minutes=minute)).timestamp() - start.timestamp()) // 60
 
 
+def clock_text(minute: int) -> str:
+    """A `minute` on the scenario's clock, as 17:00 or 25:30."""
+    return "{}{:02}:{:02}".format("-" * (minute < 0), *divmod(abs(minute), 60))
+
+
 def midnight(day: date, zone: tzinfo | None = UTC) -> datetime:
     """The beginning of `day` in `zone`."""
     return datetime.combine(day, time(), zone)

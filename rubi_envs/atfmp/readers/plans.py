@@ -12,7 +12,7 @@ import numpy as np
 from rubi_envs.atfmp.model.airspace import MAX_WAIT
 from rubi_envs.atfmp.model.checks import MINUTES_FROM_MIDDLE
 from rubi_envs.atfmp.model.scenario import Listing, Scenario
-from rubi_envs.atfmp.readers.minutes import clock_minute, first_entries, likely_start, unix_departures
+from rubi_envs.atfmp.readers.minutes import clock_minute, clock_text, first_entries, likely_start, unix_departures
 from rubi_envs.atfmp.readers.timetables.clock import iso_moment
 from rubi_envs.atfmp.readers.timetables.identities import labels
 from rubi_envs.atfmp.readers.timetables.options import AnyPath
@@ -85,7 +85,7 @@ def minute_of(text: str | int, scenario: Scenario) -> int:
     """
     typed = str(text).strip()
     if isinstance(text, str) and re.fullmatch(r"([1-9]|1\d|2[0-3])[0-5]\d", typed):
-        as_minute = "{:02}:{:02}".format(*divmod(int(typed), 60))
+        as_minute = clock_text(int(typed))
         raise InputError(
             f"the time {typed!r} could be {typed[:-2]}:{typed[-2:]}, or minute {typed}: write that as {as_minute}"
         )
